@@ -1,0 +1,127 @@
+package fileio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/millrace/millrace/io/filesystem"
+)
+
+// MkdirAll makes a directory and its missing parents, and returns those that
+// it made, outermost first, also when it fails. Only a disk needs any.
+func MkdirAll(ctx context.Context, fsys filesystem.FS, dir string) (made []string, err error) {
+	disk, ok := fsys.(filesystem.Disk)
+	if !ok {
+		return nil, nil
+	}
+	dir = filepath.Clean(dir)
+	err = disk.Mkdir(ctx, dir)
+	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
+		if made, err = MkdirAll(ctx, fsys, parent); err != nil {
+			return made, err
+		}
+		err = disk.Mkdir(ctx, dir)
+	}
+	if err == nil {
+		return append(made, dir), nil
+	}
+	if !errors.Is(err, fs.ErrExist) {
+		return made, err
+	}
+	info, err := disk.Stat(ctx, dir)
+	if err == nil && info.Kind != filesystem.Directory {
+		err = fmt.Errorf("%s is a file, not a directory", dir)
+	}
+	return made, err
+}
+
+// RemoveAll removes a directory, if it exists, and all that it holds. It does
+// not follow the symbolic links in it, and carries on past a failure.
+func RemoveAll(ctx context.Context, fsys filesystem.FS, dir string) error {
+	entries, err := list(ctx, fsys, dir)
+	if err != nil {
+		return err
+	}
+	if err := removeEntries(ctx, fsys, dir, entries); err != nil {
+		return err
+	}
+	return fsys.Remove(ctx, dir)
+}
+
+func removeEntries(ctx context.Context, fsys filesystem.FS, dir string, entries []filesystem.Info) (first error) {
+	for _, e := range entries {
+		var err error
+		if name := filesystem.Join(dir, e.Name); e.Kind == filesystem.Directory {
+			err = RemoveAll(ctx, fsys, name)
+		} else {
+			err = fsys.Remove(ctx, name)
+		}
+		if first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+// ReadFile reads a whole file, which may be at most limit bytes long.
+func ReadFile(ctx context.Context, fsys filesystem.FS, name string, limit int64) ([]byte, error) {
+	f, err := fsys.Open(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	size := f.Info().Size
+	if size > limit {
+		return nil, fmt.Errorf("%s: %d bytes is over the limit of %d", name, size, limit)
+	}
+	data := make([]byte, size)
+	if _, err := (checkedFile{f, name, size}).ReadAt(data, 0); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return data, nil
+}
+
+// WriteFile writes a whole file, replacing any other. On a disk that is not
+// atomic: write to another name and rename.
+func WriteFile(ctx context.Context, fsys filesystem.FS, name string, data []byte) error {
+	w, err := fsys.Create(ctx, name)
+	if err != nil {
+		return err
+	}
+	return finish(w, data)
+}
+
+func finish(w filesystem.Writer, data []byte) error {
+	if _, err := w.Write(data); err != nil {
+		w.Abort()
+		return err
+	}
+	return w.Close()
+}
+
+// list treats a missing directory as empty, as an object store may.
+func list(ctx context.Context, fsys filesystem.FS, dir string) ([]filesystem.Info, error) {
+	entries, err := fsys.List(ctx, dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return entries, err
+}
+
+// byName lists a directory into a map.
+func byName(ctx context.Context, fsys filesystem.FS, dir string) (map[string]filesystem.Info, error) {
+	entries, err := list(ctx, fsys, dir)
+	return index(entries), err
+}
+
+func index(entries []filesystem.Info) map[string]filesystem.Info {
+	m := make(map[string]filesystem.Info, len(entries))
+	for _, e := range entries {
+		m[e.Name] = e
+	}
+	return m
+}

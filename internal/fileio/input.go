@@ -1,0 +1,122 @@
+package fileio
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace/millrace/io/filesystem"
+	"github.com/millrace/millrace/sdk"
+)
+
+// File is an input file as it was when matched. It is plain encodable data.
+type File struct {
+	// Path is the file's path or URL, spelled as the pattern spelled it.
+	Path string
+	// Size is the stored length in bytes.
+	Size int64
+	// Stamp is the file system's modification stamp.
+	Stamp string
+	// Compression is found from the file's first bytes.
+	Compression Compression
+	// Wide tells that the stored bytes start with the byte order mark of
+	// UTF-16. It says nothing of what a compressed file holds.
+	Wide bool
+}
+
+// Input is a pattern whose matches are shared by the Configure, Statistics and
+// Splits calls of one run.
+type Input struct {
+	pattern string
+	mu      sync.Mutex
+	files   []File
+}
+
+// NewInput returns the input that a pattern stands for; see [Match].
+func NewInput(pattern string) *Input { return &Input{pattern: pattern} }
+
+// Configure matches the pattern afresh.
+func (in *Input) Configure(ctx context.Context) (err error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.files, err = Match(ctx, in.pattern)
+	return err
+}
+
+// Files returns the files that the latest Configure found, or matches the
+// pattern if there was none. The caller must not change the slice.
+func (in *Input) Files(ctx context.Context) ([]File, error) {
+	in.mu.Lock()
+	files := in.files
+	in.mu.Unlock()
+	if files == nil {
+		return Match(ctx, in.pattern)
+	}
+	return files, nil
+}
+
+// Statistics estimates the bytes of the input once decompressed.
+func (in *Input) Statistics(ctx context.Context) (sdk.Statistics, error) {
+	files, err := in.Files(ctx)
+	var stats sdk.Statistics
+	for _, f := range files {
+		stats.Bytes += f.expanded()
+	}
+	return stats, err
+}
+
+// expanded guesses the size once decompressed.
+func (f File) expanded() int64 {
+	if f.Compression != None {
+		return 4 * f.Size
+	}
+	return f.Size
+}
+
+// probe reads the first bytes of each file, which shows that it is readable
+// and how it is stored.
+func probe(ctx context.Context, fsys filesystem.FS, files []File) error {
+	workers := 32 // hides an object store's latency
+	if _, ok := fsys.(filesystem.Disk); ok {
+		workers = min(runtime.GOMAXPROCS(0), 1+len(files)/64)
+	}
+	var next atomic.Int64
+	g, ctx := errgroup.WithContext(ctx)
+	for range min(workers, len(files)) {
+		g.Go(func() error {
+			head := make([]byte, 4)
+			for i := next.Add(1) - 1; i < int64(len(files)); i = next.Add(1) - 1 {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				if err := files[i].probe(ctx, fsys, head); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return g.Wait()
+}
+
+func (f *File) probe(ctx context.Context, fsys filesystem.FS, head []byte) error {
+	r, err := openChecked(ctx, fsys, *f)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = r.Close() }()
+	n, err := r.ReadAt(head, 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	head = head[:n]
+	f.Compression = detect(head)
+	f.Wide = bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))
+	return nil
+}

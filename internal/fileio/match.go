@@ -1,0 +1,146 @@
+package fileio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/millrace/millrace/io/filesystem"
+)
+
+// Match returns the files that a pattern stands for, sorted by path. The
+// pattern is the first of these that applies:
+//
+//   - the name of a file;
+//   - the name of a directory: every file below it, leaving out files and
+//     directories whose names start with "." or "_";
+//   - a glob, in which "**" crosses directories. It matches only files, and
+//     leaves out such names only where it ends in a bare "*" or "**".
+//
+// In a directory that a [Sink] wrote, it sees the shards of one committed run.
+// It is an error if nothing matches or a match cannot be read.
+func Match(ctx context.Context, pattern string) ([]File, error) {
+	if pattern == "" {
+		return nil, errors.New("the input path is empty")
+	}
+	fsys, name, err := filesystem.Lookup(ctx, pattern)
+	if err != nil {
+		return nil, err
+	}
+	w := &walker{ctx: ctx, fsys: fsys, seen: map[visit]bool{}, found: map[string]bool{}}
+	info, err := fsys.Stat(ctx, name)
+	switch {
+	case err == nil && info.Kind == filesystem.Regular:
+		w.files = []File{{Path: name, Size: info.Size, Stamp: info.Stamp}}
+	case err == nil && info.Kind == filesystem.Directory:
+		if err = w.start(name, []string{"**"}); err == nil && len(w.files) == 0 {
+			err = noMatch(fmt.Sprintf(`directory %s holds no files to read (names that start with "." or "_" are skipped)`, pattern))
+		}
+	case err == nil:
+		err = fmt.Errorf("%s is not a regular file or a directory", pattern)
+	case strings.ContainsAny(name, "*?[{") && cannotExist(err):
+		err = w.glob(name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(w.files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	if err := probe(ctx, fsys, w.files); err != nil {
+		return nil, err
+	}
+	return w.files, nil
+}
+
+// cannotExist tells whether a failed Stat means that there is no such name.
+func cannotExist(err error) bool {
+	const windowsInvalidName = syscall.Errno(123) // "*" and "?" cause it
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG) ||
+		filepath.Separator == '\\' && errors.Is(err, windowsInvalidName)
+}
+
+// noMatch is an error that matches fs.ErrNotExist.
+type noMatch string
+
+func (e noMatch) Error() string      { return string(e) }
+func (noMatch) Is(target error) bool { return target == fs.ErrNotExist }
+
+func (w *walker) glob(pattern string) error {
+	slashed := filepath.ToSlash(pattern)
+	if !doublestar.ValidatePattern(slashed) {
+		return fmt.Errorf("%s is neither a file nor a valid glob: check its brackets and braces", pattern)
+	}
+	alternatives := []string{slashed}
+	for n := 0; len(alternatives) > 0; n++ {
+		if n > maxAlternatives {
+			return fmt.Errorf("glob %s has over %d alternatives that span directories", pattern, maxAlternatives)
+		}
+		next := alternatives[0]
+		alternatives = alternatives[1:]
+		if more := expandBraces(next); more != nil {
+			alternatives = append(alternatives, more...)
+			continue
+		}
+		base, rest := doublestar.SplitPattern(next)
+		if strings.HasSuffix(base, ":/") && strings.HasPrefix(next, base+"/") {
+			return fmt.Errorf("glob %s: the name of a bucket cannot hold a wildcard", pattern)
+		}
+		if rest == "" || strings.HasSuffix(rest, "/") {
+			rest += "**"
+		}
+		parts := slices.DeleteFunc(strings.Split(rest, "/"), func(s string) bool { return s == "" || s == "." })
+		if len(parts) == 0 {
+			parts = []string{"**"}
+		}
+		if err := w.start(base, parts); err != nil {
+			return err
+		}
+	}
+	switch {
+	case len(w.files) > 0:
+		return nil
+	case w.matchedDir:
+		return noMatch(fmt.Sprintf("no files match %s, only directories: add /** to read what they hold", pattern))
+	}
+	return noMatch("no files match " + pattern)
+}
+
+const maxAlternatives = 10_000
+
+// expandBraces expands the first {a,b} that holds a slash, since the walk
+// matches one path element at a time. It returns nil if there is none.
+func expandBraces(pattern string) []string {
+	var cuts []int // the brace and the commas of the outermost group
+	depth, inClass := 0, false
+	for i := 0; i < len(pattern); i++ {
+		switch c := pattern[i]; {
+		case c == '\\':
+			i++
+		case inClass || c == '[':
+			inClass = c != ']'
+		case c == '{':
+			if depth++; depth == 1 {
+				cuts = []int{i}
+			}
+		case c == ',' && depth == 1:
+			cuts = append(cuts, i)
+		case c == '}' && depth > 0:
+			if depth--; depth > 0 || !strings.Contains(pattern[cuts[0]:i], "/") {
+				continue
+			}
+			cuts = append(cuts, i)
+			var out []string
+			for k := range len(cuts) - 1 {
+				out = append(out, pattern[:cuts[0]]+pattern[cuts[k]+1:cuts[k+1]]+pattern[i+1:])
+			}
+			return out
+		}
+	}
+	return nil
+}
