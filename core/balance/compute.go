@@ -19,47 +19,68 @@ const maxSlices = 1 << 61
 //   - If Flink would use fewer than cfg.MinParallelism tasks, or cut a column of
 //     an intra-key correlated input, the spare tasks read none of that input.
 //
-// Flink also fails when the inputs have too few parts for the tasks. It never
-// comes to that if no input but a broadcast has fewer subpartitions than
+// Like Flink, it fails when the inputs have too few parts for the tasks. That
+// cannot happen if every input but a broadcast has as many subpartitions as
 // cfg.MaxParallelism and cfg.Parallelism.
 func Compute(inputs []Input, cfg Config) (Plan, error) {
 	p, err := newProblem(inputs, cfg)
 	if err != nil {
 		return Plan{}, err
 	}
-	plan, _, err := p.compute()
-	return plan, err
+	d, err := p.draft()
+	if err != nil {
+		return Plan{}, err
+	}
+	if !d.valid {
+		return d.repair(), nil
+	}
+	return d.plan(), nil
 }
 
-// compute also reports whether it had to pack the tasks afresh.
-func (p *problem) compute() (plan Plan, repacked bool, err error) {
-	b, valid, err := p.planSides()
+// draft is the assignment that Flink makes.
+type draft struct {
+	builder
+	loads []int64 // not counting broadcast inputs
+	valid bool    // if not, some cells are joined twice and only the loads are complete
+}
+
+func (p *problem) newDraft(tasks int) draft {
+	return draft{p.newBuilder(tasks), make([]int64, tasks), true}
+}
+
+func (p *problem) draft() (draft, error) {
+	d, err := p.planSides()
 	if err != nil {
-		return Plan{}, false, err
+		return draft{}, err
 	}
 	for _, l := range p.loose {
-		if err := b.planLoose(l); err != nil {
-			return Plan{}, false, err
+		if err := d.planLoose(l); err != nil {
+			return draft{}, err
 		}
 	}
-	if !valid {
-		plan, _ = p.repack(b.tasks, p.total-p.broadcastBytes) // everything fits within its own size
-		return plan, true, nil
-	}
-	return b.plan(), false, nil
+	return d, nil
 }
 
-// planSides picks the task count and assigns the sides. valid is false if the
-// assignment joins some cells twice.
-func (p *problem) planSides() (b builder, valid bool, err error) {
+// repair replaces an invalid draft, if it can without a larger largest task.
+func (d *draft) repair() Plan {
+	// Any packing is cheaper than one that reads infinitely much.
+	plan, ok := d.repack(d.tasks, outcome{slices.Max(d.loads), math.Inf(1)})
+	if !ok {
+		plan, _ = d.repack(d.tasks, outcome{math.MaxInt64, math.Inf(1)}) // everything fits this limit
+	}
+	return plan
+}
+
+// planSides picks the task count and assigns the sides.
+func (p *problem) planSides() (draft, error) {
 	cfg := p.cfg
 	if len(p.sides) == 0 {
-		return p.newBuilder(cfg.Parallelism), true, nil
+		return p.newDraft(cfg.Parallelism), nil
 	}
 	volume := share(cfg.BytesPerTask, p.interBytes, p.total)
 	q, err := p.slice(volume)
 	if err != nil {
-		return builder{}, false, err
+		return draft{}, err
 	}
 
 	var runs []run
@@ -70,17 +91,17 @@ func (p *problem) planSides() (b builder, valid bool, err error) {
 		// Flink falls back on cfg.Parallelism, which here is below the minimum.
 		runs = even(nil, q.length, q.length)
 	default:
-		return builder{}, false, fmt.Errorf("balance: %d subpartitions divide into only %d parts, too few for the minimum parallelism %d",
+		return draft{}, fmt.Errorf("balance: %d subpartitions divide into only %d parts, too few for the minimum parallelism %d",
 			p.columns.units(), q.length, cfg.MinParallelism)
 	}
 
-	b = p.newBuilder(max(len(runs), cfg.MinParallelism))
+	d := p.newDraft(max(len(runs), cfg.MinParallelism))
 	for task, r := range runs {
-		if !b.addRun(task, q.locate(r.lo), q.locate(r.hi)) {
-			return b, false, nil
-		}
+		from, to := q.locate(r.lo), q.locate(r.hi)
+		d.loads[task] = q.bytes(from, to)
+		d.valid = d.valid && d.addRun(task, from, to)
 	}
-	return b, true, nil
+	return d, nil
 }
 
 // slice cuts the hot columns of the sides that allow it.
@@ -131,8 +152,7 @@ func (p *problem) slice(volume int64) (sequence, error) {
 // the pieces of a hot column stay below.
 func (p *problem) skew(columns sums, volume int64) (hot, target int64) {
 	var small [32]int64
-	sorted := small[:0]
-	sorted = slices.Grow(sorted, columns.units())
+	sorted := slices.Grow(small[:0], columns.units())
 	for c := range columns.units() {
 		sorted = append(sorted, columns.unit(c))
 	}
@@ -211,25 +231,27 @@ func (b *builder) addSlices(task int, c *cutColumn, r run) bool {
 }
 
 // planLoose spreads a loose input over the tasks.
-func (b *builder) planLoose(l loose) error {
+func (d *draft) planLoose(l loose) error {
 	q := sequence{units: l.units, length: int64(l.units.units())}
 	var runs []run
-	if q.length >= int64(b.tasks) {
-		looseBytes := b.total - b.interBytes
-		volume := share(share(b.cfg.BytesPerTask, looseBytes, b.total), l.units.total(), looseBytes)
-		runs = q.search(volume, b.tasks, b.tasks)
+	if q.length >= int64(d.tasks) {
+		looseBytes := d.total - d.interBytes
+		volume := share(share(d.cfg.BytesPerTask, looseBytes, d.total), l.units.total(), looseBytes)
+		runs = q.search(volume, d.tasks, d.tasks)
 	} else {
 		// Flink falls back on dividing each row among its own tasks, and fails
 		// if there are too few cells. Otherwise the input is intra-key
 		// correlated and its plan is invalid, so the columns stay whole here.
-		matrix := b.inputs[l.input].Bytes
-		if rows, columns := len(matrix), len(matrix[0]); rows*columns < b.tasks {
-			return fmt.Errorf("balance: input %d: %dx%d cells are too few for %d tasks", l.input, rows, columns, b.tasks)
+		matrix := d.inputs[l.input].Bytes
+		if rows, columns := len(matrix), len(matrix[0]); rows*columns < d.tasks {
+			return fmt.Errorf("balance: input %d: %dx%d cells are too few for %d tasks", l.input, rows, columns, d.tasks)
 		}
 		runs = even(nil, q.length, q.length)
 	}
 	for task, r := range runs {
-		b.addLoose(task, l.input, Range{int(r.lo), int(r.hi)})
+		units := Range{int(r.lo), int(r.hi)}
+		d.loads[task] += l.units.over(units)
+		d.addLoose(task, l.input, units)
 	}
 	return nil
 }

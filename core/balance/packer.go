@@ -109,25 +109,25 @@ func (k *packer) rigid(column int) int64 {
 	return sum - most
 }
 
-// fit packs everything into k.placed, always into the emptiest task, and
-// returns the largest load. It reports false if that would be above limit.
-func (k *packer) fit(limit int64) (largest int64, ok bool) {
+// fit packs everything into k.placed, always into the emptiest task. It
+// reports false if a load would be above limit.
+func (k *packer) fit(limit int64) (o outcome, ok bool) {
 	k.bins.reset()
 	k.placed = slices.Grow(k.placed[:0], len(k.heavy)+len(k.light)+len(k.bins)*len(k.sides))
 	for _, it := range k.heavy {
 		if it.bytes <= limit-k.bins[0].load {
 			k.put(it.line, it.units, it.bytes)
 		} else if it.line != joined || !k.cuttable || !k.cut(it.units.Lo, limit) {
-			return 0, false
+			return outcome{}, false
 		}
 	}
 	if !k.pour(limit) {
-		return 0, false
+		return outcome{}, false
 	}
 	for _, b := range k.bins {
-		largest = max(largest, b.load)
+		o.add(b.load)
 	}
-	return largest, true
+	return o, true
 }
 
 func (k *packer) put(line int, units Range, bytes int64) {

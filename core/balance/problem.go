@@ -204,14 +204,26 @@ func (p *problem) rowSums(s *side, column int) sums {
 		s.byRow = make([]sums, s.columns.units())
 	}
 	if s.byRow[column] == nil {
-		rows := make(sums, s.rows+1)
-		for _, i := range s.members {
-			for r, row := range p.inputs[i].Bytes {
-				rows[r+1] += row[column]
-			}
-		}
-		rows.accumulate()
-		s.byRow[column] = rows
+		p.sumRows(s, column-column%band)
 	}
 	return s.byRow[column]
+}
+
+// band is how many columns share a cache line, and so are summed in one pass.
+const band = 8
+
+func (p *problem) sumRows(s *side, first int) {
+	end, height := min(first+band, len(s.byRow)), s.rows+1
+	all := make(sums, (end-first)*height)
+	for _, i := range s.members {
+		for r, row := range p.inputs[i].Bytes {
+			for c, cell := range row[first:end] {
+				all[c*height+r+1] += cell
+			}
+		}
+	}
+	for c := first; c < end; c++ {
+		s.byRow[c], all = all[:height], all[height:]
+		s.byRow[c].accumulate()
+	}
 }

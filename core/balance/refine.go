@@ -1,6 +1,9 @@
 package balance
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Refine returns a plan with as many tasks as [Compute]'s, whose largest task is
 // no larger and usually smaller. It fails exactly where Compute does.
@@ -8,57 +11,81 @@ import "slices"
 // It searches for the smallest load limit under which it can pack the inputs.
 // A task may get columns that are not adjacent. Any column of a side that is not
 // intra-key correlated may be cut to fit, whether or not the skew settings call
-// it hot. Cutting makes tasks reread the other sides, so the tasks together may
-// read more bytes than Compute's. If the largest task cannot be made smaller,
-// the result is Compute's plan.
+// it hot. Cutting makes tasks reread the other sides, so Refine takes 1% off the
+// largest task only if that adds less than about 4% to the bytes read. If it
+// finds nothing better, the result is Compute's plan.
 func Refine(inputs []Input, cfg Config) (Plan, error) {
 	p, err := newProblem(inputs, cfg)
 	if err != nil {
 		return Plan{}, err
 	}
-	plan, repacked, err := p.compute()
-	if err != nil || repacked || len(plan.Tasks) == 1 {
-		return plan, err
+	d, err := p.draft()
+	if err != nil {
+		return Plan{}, err
 	}
-	largest := slices.Max(plan.Loads(inputs)) - p.broadcastBytes
-	if better, ok := p.repack(len(plan.Tasks), largest-1); ok {
-		return better, nil
+	if !d.valid {
+		return d.repair(), nil
 	}
-	return plan, nil
+	if d.tasks > 1 {
+		var current outcome
+		for _, load := range d.loads {
+			current.add(load)
+		}
+		if better, ok := p.repack(d.tasks, current); ok {
+			return better, nil
+		}
+	}
+	return d.plan(), nil
 }
 
 // precision ends the search once the limit is known to one part in this many.
 const precision = 1024
 
-// repack packs the inputs into n tasks under the smallest load limit that it
-// finds, not counting broadcast inputs. It reports false if that is above ceiling.
-func (p *problem) repack(n int, ceiling int64) (Plan, bool) {
+// outcome sums up a packing's loads, not counting broadcast inputs.
+type outcome struct {
+	largest int64
+	read    float64 // rereading can take it beyond an int64
+}
+
+func (o *outcome) add(load int64) {
+	o.largest = max(o.largest, load)
+	o.read += float64(load)
+}
+
+// cost weighs the largest task against the bytes read. By the largest task
+// alone, a huge row would be read by every task to share out a tiny other side.
+func (o outcome) cost() float64 {
+	return float64(o.largest) * math.Sqrt(math.Sqrt(o.read))
+}
+
+// repack packs the inputs into n tasks, under ever smaller load limits. It
+// reports false if no packing is both cheaper and no larger than current.
+func (p *problem) repack(n int, current outcome) (Plan, bool) {
 	floor := (p.total - p.broadcastBytes) / int64(n)
-	if floor > ceiling {
-		return Plan{}, false
-	}
 	k := p.newPacker(n)
 	var best []placement
-	found := false
 	for _, order := range orders {
 		slices.SortFunc(k.heavy, order)
 		// Packing is greedy, so a limit can fail where a lower one fits. The
 		// bisection is a guide; only a packing that was made is ever kept.
-		for lo, limit := floor, ceiling; lo <= ceiling; limit = lo + (ceiling-lo)/2 {
-			if largest, ok := k.fit(limit); ok {
-				best, k.placed = k.placed, best
-				found, ceiling = true, largest-1
-			} else if limit == ceiling {
-				break
-			} else {
+		lo, hi := floor, current.largest
+		for limit := hi; ; limit = lo + (hi-lo)/2 {
+			if got, ok := k.fit(limit); ok {
+				hi = got.largest - 1
+				if got.cost() < current.cost() {
+					current, best, k.placed = got, k.placed, best
+				}
+			} else if limit < hi {
 				lo = limit + 1
+			} else {
+				break
 			}
-			if ceiling-lo < ceiling/precision {
+			if hi-lo < hi/precision {
 				break
 			}
 		}
 	}
-	if !found {
+	if best == nil {
 		return Plan{}, false
 	}
 	return p.assemble(n, best), true
