@@ -20,12 +20,12 @@ func describe(n *node) string {
 
 func (d *describer) node(n *node) {
 	if label, ok := d.labels[n]; ok {
-		fmt.Fprintf(d, "#%d", label)
+		fmt.Fprintf(&d.Builder, "#%d", label)
 		return
 	}
 	if n.recursive {
 		d.labels[n] = len(d.labels) + 1
-		fmt.Fprintf(d, "#%d=", d.labels[n])
+		fmt.Fprintf(&d.Builder, "#%d=", d.labels[n])
 	}
 	switch n.kind {
 	case kindTime:
@@ -43,7 +43,7 @@ func (d *describer) node(n *node) {
 		}
 		d.WriteString("}")
 	case kindArray:
-		fmt.Fprintf(d, "[%d]", n.typ.Len())
+		fmt.Fprintf(&d.Builder, "[%d]", n.typ.Len())
 	case kindSlice:
 		d.WriteString("[]")
 	case kindPointer:

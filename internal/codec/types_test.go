@@ -21,7 +21,7 @@ type (
 		Flag   bool
 		ID     int64
 		_      int32
-		name   string
+		name   string //nolint:unused // set by reflection
 		Scores []float64
 		None   struct{}
 		Grid   [2][3]int16
@@ -33,11 +33,11 @@ type (
 	}
 	stamped struct { // has time.Time's marshallers by promotion
 		time.Time
-		notes []string
+		notes []string //nolint:unused // set by reflection
 	}
 	counted struct {
 		*big.Int
-		unit []byte
+		unit []byte //nolint:unused // set by reflection
 	}
 	day  time.Time
 	tree struct {
