@@ -1,0 +1,84 @@
+package graph
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+)
+
+// StepError is a failure of one step.
+type StepError struct {
+	// Step is the step's path, and Site the user's line that added it.
+	Step, Site string
+	Err        error
+}
+
+func (e *StepError) Error() string {
+	if e.Site == "" {
+		return fmt.Sprintf("step %q: %v", e.Step, e.Err)
+	}
+	return fmt.Sprintf("step %q (%s): %v", e.Step, e.Site, e.Err)
+}
+
+func (e *StepError) Unwrap() error { return e.Err }
+
+// PanicError is a panic in a user's function. If the value is an error, it unwraps to it.
+type PanicError struct {
+	Value any
+	Stack []byte
+}
+
+func (e *PanicError) Error() string { return fmt.Sprintf("panic: %v\n\n%s", e.Value, e.Stack) }
+
+func (e *PanicError) Unwrap() error {
+	err, _ := e.Value.(error)
+	return err
+}
+
+// Abort is a panic value that carries an error out through a user's function
+// that has no way to return it. [Node.Guard] turns it back into the error.
+type Abort struct{ Err error }
+
+// Error makes an abort that no guard caught readable.
+func (a Abort) Error() string { return a.Err.Error() }
+
+type finalError struct{ error }
+
+func (e finalError) Unwrap() error { return e.error }
+
+// Final marks an error that another try would not cure. It keeps nil as nil.
+func Final(err error) error {
+	if err == nil {
+		return nil
+	}
+	return finalError{err}
+}
+
+// IsFinal reports whether err wraps an error from [Final].
+func IsFinal(err error) bool { return errors.As(err, new(finalError)) }
+
+// Blame names the node in err, unless err already names a step. It keeps nil as nil.
+func (n *Node) Blame(err error) error {
+	if err == nil {
+		return nil
+	}
+	if named := new(*StepError); errors.As(err, named) {
+		return err
+	}
+	return &StepError{Step: n.Path(), Site: n.Site, Err: err}
+}
+
+// Guard calls f, turns a panic into an error, and blames the node.
+func (n *Node) Guard(f func() error) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			if abort, ok := r.(Abort); ok {
+				err = abort.Err
+			} else {
+				err = &PanicError{Value: r, Stack: debug.Stack()}
+			}
+		}
+		err = n.Blame(err)
+	}()
+	return f()
+}

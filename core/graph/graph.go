@@ -1,0 +1,197 @@
+package graph
+
+import (
+	"strings"
+
+	"github.com/millrace/millrace/core/partitioning"
+)
+
+// Graph is a pipeline. Runners must not change it.
+type Graph struct {
+	// Nodes are in an order in which each follows its inputs.
+	Nodes []*Node `json:"nodes"`
+	// Loops are numbered from 1.
+	Loops   []*Loop  `json:"loops,omitempty"`
+	Metrics []Metric `json:"metrics,omitempty"`
+}
+
+// Kind is what a node does. Each kind names the part of [Exec] that it uses.
+type Kind string
+
+const (
+	// KindSource reads Exec.Source.
+	KindSource Kind = "source"
+	// KindTransform passes its input through an operator of Exec.Transform.
+	KindTransform Kind = "transform"
+	// KindFlatten gives the elements of all its inputs.
+	KindFlatten Kind = "flatten"
+	// KindShuffle gives its input, moved by the input's partitioner. Range and
+	// Custom ask Exec.Place.
+	KindShuffle Kind = "shuffle"
+	// KindCombine folds the values of each key with Exec.Combiner. With an
+	// unkeyed input it gives exactly one element.
+	KindCombine Kind = "combine"
+	// KindGroup collects the values of each key of one or two inputs with
+	// Exec.Group, sorted by Exec.Compare if that is set.
+	KindGroup Kind = "group"
+	// KindJoin matches the keys of two inputs, and builds its values with Exec.Pair.
+	KindJoin Kind = "join"
+	// KindSort orders its input by Exec.Compare, within and across its tasks.
+	KindSort Kind = "sort"
+	// KindSink writes to Exec.Sink.
+	KindSink Kind = "sink"
+	// KindCollect returns its input in [Outcome.Collected], in task order.
+	KindCollect Kind = "collect"
+	// KindVariable gives its input in round 0, and its feedback after that.
+	KindVariable Kind = "variable"
+	// KindEnter brings data into a loop: in every round if Node.Replayed, else in round 0.
+	KindEnter Kind = "enter"
+	// KindExit brings data out of a loop: every round's, or the last round's
+	// if Node.LastRound. It belongs to no loop.
+	KindExit Kind = "exit"
+	// KindSolution holds a keyed solution set, which starts as its first input
+	// (a KindEnter that is not replayed). Each round applies its second input
+	// with Exec.Update. Output 0 is the entries that the round changed; output
+	// 1 is empty until the loop's closing pass, when it is the whole set.
+	KindSolution Kind = "solution"
+)
+
+// JoinKind says which rows a join gives.
+type JoinKind string
+
+// The kinds of join. A cross has unkeyed inputs. Semi and anti give left values
+// as they are, and have no Exec.Pair.
+const (
+	InnerJoin JoinKind = "inner"
+	LeftJoin  JoinKind = "left"
+	RightJoin JoinKind = "right"
+	FullJoin  JoinKind = "full"
+	SemiJoin  JoinKind = "semi"
+	AntiJoin  JoinKind = "anti"
+	CrossJoin JoinKind = "cross"
+)
+
+// Splittable reports whether one key's rows of a side (0 left, 1 right) may be
+// spread over tasks, which is also when the other side may be replicated.
+func (k JoinKind) Splittable(side int) bool {
+	switch k {
+	case InnerJoin, CrossJoin:
+		return true
+	case LeftJoin, SemiJoin, AntiJoin:
+		return side == 0
+	case RightJoin:
+		return side == 1
+	}
+	return false
+}
+
+// Port is one output of one node.
+type Port struct {
+	Node   int `json:"node"`
+	Output int `json:"output,omitempty"`
+}
+
+// Input is an edge into a node.
+type Input struct {
+	From        Port                     `json:"from"`
+	Partitioner partitioning.Partitioner `json:"partitioner"`
+}
+
+// SideInput is a collection that every task of a node sees whole.
+type SideInput struct {
+	From Port `json:"from"`
+	// View turns the whole collection into what [Operator.Start] takes. It
+	// keeps the batch. Tasks may share a view.
+	View func(all Batch) (View, error) `json:"-"`
+}
+
+// View is a side input, ready for use. Only the node's operator looks inside.
+type View any
+
+// Output describes a collection.
+type Output struct {
+	Schema
+	// KeyID is equal for collections whose keys were made by the same step and
+	// not changed since. It is 0 for an unkeyed collection.
+	KeyID int `json:"keyID,omitempty"`
+	// ResultType is the user's choice for the edges that leave here, if any.
+	ResultType partitioning.ResultType `json:"resultType,omitempty"`
+}
+
+// Node is one step.
+type Node struct {
+	// ID is the node's index in [Graph.Nodes].
+	ID   int  `json:"id"`
+	Kind Kind `json:"kind"`
+	// Scope names the composite transforms around the node, outermost first.
+	Scope []string `json:"scope,omitempty"`
+	// Name is unique within its scope.
+	Name string `json:"name"`
+	// Site is the file and line of the user's code that added the node.
+	Site    string      `json:"site,omitempty"`
+	Inputs  []Input     `json:"inputs,omitempty"`
+	Sides   []SideInput `json:"sides,omitempty"`
+	Outputs []Output    `json:"outputs,omitempty"`
+	// Parallelism is the number of tasks that the user asked for. With 0, a
+	// node on a forward edge follows its input and the runner decides for others.
+	Parallelism int `json:"parallelism,omitempty"`
+
+	Join JoinKind `json:"join,omitempty"`
+	// Replicated marks a source that every task reads whole.
+	Replicated bool `json:"replicated,omitempty"`
+	// Buckets, if not 0, marks a keyed source with this many splits, a power
+	// of two, of which split i holds the keys that partitioning.HashChannel maps to i.
+	Buckets int `json:"buckets,omitempty"`
+	// LongForm marks a transform that sees its task, round and metrics. Any
+	// other is a function of its input alone.
+	LongForm bool `json:"longForm,omitempty"`
+
+	// Loop is the number of the loop whose body holds the node, or 0.
+	Loop int `json:"loop,omitempty"`
+	// AllRound marks a transform whose operators live as long as its loop.
+	// Every other node starts afresh in each round.
+	AllRound  bool `json:"allRound,omitempty"`
+	Replayed  bool `json:"replayed,omitempty"`
+	LastRound bool `json:"lastRound,omitempty"`
+
+	Exec Exec `json:"-"`
+}
+
+// Path returns the node's scope and name, joined by slashes. It is unique in the graph.
+func (n *Node) Path() string {
+	if len(n.Scope) == 0 {
+		return n.Name
+	}
+	return strings.Join(n.Scope, "/") + "/" + n.Name
+}
+
+// Output returns the description of a port.
+func (g *Graph) Output(p Port) Output { return g.Nodes[p.Node].Outputs[p.Output] }
+
+// Parallelism returns the task count that the user set on a node, or that it
+// inherits along forward edges. With 0 the runner decides.
+func (g *Graph) Parallelism(n *Node) int {
+	for n.Parallelism == 0 && n.Kind != KindExit && n.Kind != KindFlatten {
+		next := -1
+		for _, in := range n.Inputs {
+			if in.Partitioner == partitioning.Forward && !g.Replicated(in.From) {
+				next = in.From.Node
+			}
+		}
+		if next < 0 {
+			break
+		}
+		n = g.Nodes[next]
+	}
+	return n.Parallelism
+}
+
+// Replicated reports whether every task has all of a collection, because it
+// comes from a replicated source through transforms alone.
+func (g *Graph) Replicated(p Port) bool {
+	n := g.Nodes[p.Node]
+	for n.Kind == KindTransform {
+		n = g.Nodes[n.Inputs[0].From.Node]
+	}
+	return n.Replicated
+}

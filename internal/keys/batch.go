@@ -1,0 +1,182 @@
+// Package keys hashes keys and numbers them in hash tables, a batch at a time,
+// for any encodable type. Its tables hold no pointers.
+//
+// The hash decides where stored and shipped data goes, and must never change.
+package keys
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"reflect"
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/millrace/millrace/internal/codec"
+	"github.com/millrace/millrace/internal/invariants"
+)
+
+// form is how a key type is reduced for hashing and comparing.
+type form uint8
+
+const (
+	wordForm    form = iota // an integer or bool, widened to 64 bits
+	textForm                // a string
+	encodedForm             // anything else, as its canonical bytes
+)
+
+func formOf(c *codec.Codec) form {
+	switch k := c.Type().Kind(); {
+	case k >= reflect.Bool && k <= reflect.Uintptr:
+		return wordForm
+	case k == reflect.String:
+		return textForm
+	}
+	return encodedForm
+}
+
+// packed is a text of up to maxPacked bytes, with its length in the top byte.
+type packed struct{ lo, hi uint64 }
+
+const (
+	maxPacked = 15
+	// Top bytes that no length has: a longer text in a batch, and in a table.
+	longInBatch = 0xFE << 56
+	longInTable = 0xFF << 56
+)
+
+// Batch holds keys, reduced and hashed. It borrows the keys until the next Load.
+type Batch struct {
+	// Hashes has the hash of each key.
+	Hashes []uint64
+
+	codec  *codec.Codec
+	form   form
+	words  []uint64
+	texts  []string
+	packed []packed
+
+	widened []uint64
+	encoded []byte
+	ends    []int
+}
+
+// NewBatch returns an empty batch for keys of the codec's type.
+func NewBatch(c *codec.Codec) *Batch { return &Batch{codec: c, form: formOf(c)} }
+
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// Load replaces the batch by the n keys at base.
+func (b *Batch) Load(base unsafe.Pointer, n int) error {
+	b.Hashes = resized(b.Hashes, n)
+	switch b.form {
+	case wordForm:
+		b.loadWords(base, n)
+	case textForm:
+		b.texts = unsafe.Slice((*string)(base), n)
+		b.packTexts()
+	default:
+		if err := b.encode(base, n); err != nil {
+			return err
+		}
+		b.packTexts()
+	}
+	if invariants.Collide {
+		clear(b.Hashes)
+	}
+	return nil
+}
+
+func (b *Batch) loadWords(base unsafe.Pointer, n int) {
+	switch b.codec.Type().Size() {
+	case 8:
+		b.words = unsafe.Slice((*uint64)(base), n)
+	case 4:
+		widen(b, unsafe.Slice((*uint32)(base), n))
+	case 2:
+		widen(b, unsafe.Slice((*uint16)(base), n))
+	default:
+		widen(b, unsafe.Slice((*uint8)(base), n))
+	}
+	hashes := b.Hashes[:len(b.words)]
+	for i, w := range b.words {
+		hashes[i] = hashWord(w)
+	}
+}
+
+func widen[T uint8 | uint16 | uint32](b *Batch, src []T) {
+	b.widened = resized(b.widened, len(src))
+	for i, v := range src {
+		b.widened[i] = uint64(v)
+	}
+	b.words = b.widened
+}
+
+func hashWord(w uint64) uint64 {
+	if invariants.Collide {
+		return 0
+	}
+	w = (w ^ w>>32) * 0x9E3779B97F4A7C15
+	w = (w ^ w>>29) * 0xBF58476D1CE4E5B9
+	return w ^ w>>32
+}
+
+func (b *Batch) encode(base unsafe.Pointer, n int) (err error) {
+	b.encoded, b.ends, b.texts = b.encoded[:0], resized(b.ends, n), resized(b.texts, n)
+	width := b.codec.Type().Size()
+	for i := range n {
+		if b.encoded, err = b.codec.AppendKey(b.encoded, unsafe.Add(base, uintptr(i)*width)); err != nil {
+			return err
+		}
+		b.ends[i] = len(b.encoded)
+	}
+	all, start := unsafe.String(unsafe.SliceData(b.encoded), len(b.encoded)), 0
+	for i, end := range b.ends {
+		b.texts[i], start = all[start:end], end
+	}
+	return nil
+}
+
+// masks[n] keeps the first n bytes of a packed text.
+var masks = func() (m [maxPacked + 1]packed) {
+	for n := range m {
+		m[n] = packed{1<<(8*min(n, 8)) - 1, 1<<(8*max(n-8, 0)) - 1}
+	}
+	return m
+}()
+
+// wideLoads says that 16 bytes can be loaded from any address whose page holds them.
+const wideLoads = runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64"
+
+// packTexts packs and hashes the texts. To avoid branching on the length it
+// loads 16 bytes and masks off those past the end, which is why the pointer and
+// race checks are off here.
+//
+//go:nocheckptr
+//go:norace
+func (b *Batch) packTexts() {
+	b.packed = resized(b.packed, len(b.texts))
+	out, hashes := b.packed[:len(b.texts)], b.Hashes[:len(b.texts)]
+	for i, s := range b.texts {
+		var p packed
+		data := unsafe.Pointer(unsafe.StringData(s))
+		switch {
+		case wideLoads && uint(len(s)-1) < maxPacked && uintptr(data)&4095 <= 4096-16:
+			raw, mask := (*packed)(data), &masks[len(s)&maxPacked]
+			p = packed{raw.lo & mask.lo, raw.hi&mask.hi | uint64(len(s))<<56}
+		case len(s) > maxPacked:
+			out[i], hashes[i] = packed{hi: longInBatch}, xxh3.HashString(s)
+			continue
+		default:
+			var buf [16]byte
+			buf[15] = byte(copy(buf[:], s))
+			p = packed{binary.LittleEndian.Uint64(buf[:]), binary.LittleEndian.Uint64(buf[8:])}
+		}
+		// The top byte of p.hi is below 16, so the second factor is never 0.
+		hi, lo := bits.Mul64(p.lo^0xA0761D6478BD642F, p.hi^0xE7037ED1A0B428DB)
+		h := (hi ^ lo ^ p.hi) * 0x9E3779B97F4A7C15
+		out[i], hashes[i] = p, h^h>>32
+	}
+}

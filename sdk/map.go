@@ -1,0 +1,95 @@
+package sdk
+
+import (
+	"iter"
+
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/build"
+)
+
+// Map gives f of each element.
+func Map[T, U any](c Collection[T], f func(T) U) Collection[U] {
+	return Collection[U]{r: addKernel(c.r, "Map", f == nil, build.Out{Value: graph.TypeOf[U]}, mapKernel(f))}
+}
+
+// FlatMap gives all that f yields for each element. A nil sequence is empty.
+func FlatMap[T, U any](c Collection[T], f func(T) iter.Seq[U]) Collection[U] {
+	return Collection[U]{r: addKernel(c.r, "FlatMap", f == nil, build.Out{Value: graph.TypeOf[U]}, func() kernel {
+		e := new(emitter[U])
+		yield := func(v U) bool { return e.yield(v) }
+		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
+			e.start(task, out)
+			rows := graph.Rows[T](in.Values)
+			return e.each(len(rows), func(i int) {
+				if seq := f(rows[i]); seq != nil {
+					seq(yield)
+				}
+			})
+		}
+	})}
+}
+
+// MapPartition calls f once in each task, with all of the task's elements, and
+// gives what it yields. The input can be walked once, and abandoned early. How
+// elements are divided among tasks is up to the runner.
+func MapPartition[T, U any](c Collection[T], f func(iter.Seq[T]) iter.Seq[U]) Collection[U] {
+	return Collection[U]{r: addOperator(c.r, "MapPartition", f == nil, build.Out{Value: graph.TypeOf[U]}, func() graph.Operator {
+		return &partitionOperator[T, U]{f: f}
+	})}
+}
+
+// partitionOperator runs the user's function as a coroutine, which hands control
+// back whenever it has used up a batch.
+type partitionOperator[T, U any] struct {
+	f       func(iter.Seq[T]) iter.Seq[U]
+	e       emitter[U]
+	pending []T
+	ended   bool
+	resume  func() (struct{}, bool)
+	stop    func()
+}
+
+func (o *partitionOperator[T, U]) Start(task *graph.Task, _ []graph.View, outputs []graph.Receiver) error {
+	o.e.start(task, outputs[0])
+	o.resume, o.stop = iter.Pull(func(wait func(struct{}) bool) {
+		input := func(yield func(T) bool) {
+			for !task.Stop.Load() && o.e.err == nil {
+				switch {
+				case len(o.pending) > 0:
+					v := o.pending[0]
+					if o.pending = o.pending[1:]; !yield(v) {
+						return
+					}
+				case o.ended || !wait(struct{}{}):
+					return
+				}
+			}
+		}
+		if seq := o.f(input); seq != nil {
+			seq(o.e.yield)
+		}
+	})
+	return nil
+}
+
+func (o *partitionOperator[T, U]) Process(in graph.Batch) error {
+	o.pending = graph.Rows[T](in.Values)
+	o.resume()
+	o.pending = nil
+	return o.e.flush()
+}
+
+func (o *partitionOperator[T, U]) Finish() error {
+	o.ended = true
+	o.resume()
+	return o.e.flush()
+}
+
+func (o *partitionOperator[T, U]) Close() error {
+	if o.stop != nil {
+		// What the function yields while it unwinds after a failure goes nowhere.
+		o.e.err, o.e.limit = errClosed, 0
+		o.stop()
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/build"
+)
+
+// Pipeline is a graph of steps under construction. It can be run more than once.
+type Pipeline struct {
+	b build.Builder
+}
+
+// NewPipeline returns an empty pipeline.
+func NewPipeline() *Pipeline { return new(Pipeline) }
+
+// builder is nil for a nil pipeline, on which building does nothing.
+func (p *Pipeline) builder() *build.Builder { return build.Of(p) }
+
+// Runner executes graphs. Package graph describes what that takes, and package
+// runnertest checks it.
+type Runner interface {
+	// Run executes a valid graph. With an error it may also return an outcome
+	// that holds a report.
+	Run(ctx context.Context, g *graph.Graph) (*graph.Outcome, error)
+}
+
+// Fail records a build error at the caller's line, for Run to return. Libraries
+// of transforms use it to refuse bad arguments.
+func (p *Pipeline) Fail(err error) { p.builder().Fail("", err) }
+
+// Composite groups the steps that f adds under a name, as in plans and errors.
+func (p *Pipeline) Composite(name string, f func()) {
+	if f == nil {
+		p.builder().Fail(name, build.NilFunc(true))
+		return
+	}
+	p.builder().Composite(name, f)
+}
+
+// Graph returns the portable graph, or every error made in building it.
+func (p *Pipeline) Graph() (*graph.Graph, error) {
+	if p == nil {
+		return nil, errors.New("the pipeline is nil")
+	}
+	return p.b.Graph()
+}
+
+// Run executes the pipeline. Sinks publish their output only if every step
+// succeeds. A failure of a step is a [*graph.StepError] that wraps its cause; the
+// result that comes with it is nil, or holds a report and no data.
+func (p *Pipeline) Run(ctx context.Context, runner Runner) (*Result, error) {
+	g, err := p.Graph()
+	if err != nil {
+		return nil, err
+	}
+	if runner == nil {
+		return nil, errors.New("the runner is nil")
+	}
+	outcome, err := runner.Run(ctx, g)
+	if outcome == nil {
+		return nil, err
+	}
+	return &Result{pipeline: p, graph: g, outcome: outcome, err: err}, err
+}
+
+// Final marks an error that another try would not cure, so that no runner retries it.
+func Final(err error) error { return graph.Final(err) }
+
+// Apply runs a composite transform: a function that adds steps to its input.
+// They are grouped under the name.
+func Apply[In Data[In], Out any](in In, name string, transform func(In) Out) (out Out) {
+	if transform == nil {
+		in.ref().B.Fail(name, build.NilFunc(true))
+		return out
+	}
+	in.ref().B.Composite(name, func() { out = transform(in) })
+	return out
+}

@@ -1,0 +1,139 @@
+package sdk
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"sync"
+	"unsafe"
+
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/build"
+	"github.com/millrace/millrace/internal/codec"
+)
+
+// Side is a collection that every task of a long-form step sees whole, as a V.
+// List it among the step's uses. It must fit in memory, and is shared: never change it.
+type Side[V any] struct {
+	in *sideInput
+}
+
+type sideInput struct {
+	r    build.Ref
+	view func(graph.Batch) (graph.View, error)
+}
+
+func newSide[V any](r build.Ref, view func(graph.Batch) (V, error)) Side[V] {
+	return Side[V]{&sideInput{r, func(all graph.Batch) (graph.View, error) {
+		v, err := view(all)
+		return &v, Final(err)
+	}}}
+}
+
+func (s Side[V]) declare(d *doStep) {
+	if s.in == nil {
+		d.Err = errors.New("a side input did not come from AsSingle, AsList or AsMap")
+		return
+	}
+	d.sides = append(d.sides, s.in)
+	d.Sides = append(d.Sides, s.in.r)
+	d.Node.Sides = append(d.Node.Sides, graph.SideInput{View: s.in.view})
+}
+
+// Get returns the side input. In a loop it is the current round's.
+func (s Side[V]) Get(ctx *Context) V {
+	for i, key := range ctx.sideKeys {
+		if key == s.in {
+			return *ctx.views[i].(*V)
+		}
+	}
+	panic(graph.Abort{Err: Final(errors.New("it reads a side input that is not listed among its uses"))})
+}
+
+// AsSingle makes a side input of a collection that has exactly one element, such
+// as a global combine's. With any other number the step that uses it fails.
+func AsSingle[T any](c Collection[T]) Side[T] {
+	return newSide(c.r, func(all graph.Batch) (one T, err error) {
+		if all.Len() != 1 {
+			return one, fmt.Errorf("a single-value side input has %d elements", all.Len())
+		}
+		return graph.Rows[T](all.Values)[0], nil
+	})
+}
+
+// AsList makes a side input of all the elements, in any order unless they are sorted.
+func AsList[T any](c Collection[T]) Side[[]T] {
+	return newSide(c.r, func(all graph.Batch) ([]T, error) {
+		rows := graph.Rows[T](all.Values)
+		return rows[:len(rows):len(rows)], nil
+	})
+}
+
+// AsMap makes a side input for looking values up by key. If a key occurs twice the
+// step that uses it fails: group or combine first.
+func AsMap[K, V any](k Keyed[K, V]) Side[*Lookup[K, V]] {
+	return newSide(k.r, func(all graph.Batch) (*Lookup[K, V], error) {
+		c, err := codec.For(k.r.Schema().Key.Go())
+		if err != nil {
+			return nil, err
+		}
+		m := &Lookup[K, V]{codec: c, keys: graph.Rows[K](all.Keys), values: graph.Rows[V](all.Values)}
+		m.index = make(map[string]int, len(m.keys))
+		var buf []byte
+		for i := range m.keys {
+			if buf, err = c.AppendKey(buf[:0], unsafe.Pointer(&m.keys[i])); err != nil {
+				return nil, err
+			}
+			if m.index[string(buf)] = i; len(m.index) <= i {
+				return nil, fmt.Errorf("a map side input has the key %v twice", m.keys[i])
+			}
+		}
+		return m, nil
+	})
+}
+
+// Lookup is a read-only map whose keys are equal by the package's rule.
+type Lookup[K, V any] struct {
+	codec   *codec.Codec
+	index   map[string]int
+	keys    []K
+	values  []V
+	scratch sync.Pool // of *lookupScratch[K], so that Get allocates nothing
+}
+
+type lookupScratch[K any] struct {
+	key K
+	buf []byte
+}
+
+// Len returns the number of keys.
+func (m *Lookup[K, V]) Len() int { return len(m.keys) }
+
+// Get returns the key's value, and whether it has one.
+func (m *Lookup[K, V]) Get(key K) (value V, ok bool) {
+	s, _ := m.scratch.Get().(*lookupScratch[K])
+	if s == nil {
+		s = new(lookupScratch[K])
+	}
+	var err error
+	s.key = key
+	if s.buf, err = m.codec.AppendKey(s.buf[:0], unsafe.Pointer(&s.key)); err != nil {
+		panic(graph.Abort{Err: err})
+	}
+	i, ok := m.index[string(s.buf)]
+	if m.scratch.Put(s); ok {
+		value = m.values[i]
+	}
+	return value, ok
+}
+
+// All yields the keys and values, in any order.
+func (m *Lookup[K, V]) All() iter.Seq2[K, V] {
+	return func(yield func(K, V) bool) {
+		for i, k := range m.keys {
+			if !yield(k, m.values[i]) {
+				return
+			}
+		}
+	}
+}
