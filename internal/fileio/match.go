@@ -38,24 +38,28 @@ func Match(ctx context.Context, pattern string) ([]File, error) {
 	info, err := fsys.Stat(ctx, name)
 	switch {
 	case err == nil && info.Kind == filesystem.Regular:
-		w.files = []File{{Path: name, Size: info.Size, Stamp: info.Stamp}}
+		w.files = []match{{File: File{Path: name, Size: info.Size, Stamp: info.Stamp}}}
 	case err == nil && info.Kind == filesystem.Directory:
 		if err = w.start(name, []string{"**"}); err == nil && len(w.files) == 0 {
 			err = noMatch(fmt.Sprintf(`directory %s holds no files to read (names that start with "." or "_" are skipped)`, pattern))
 		}
 	case err == nil:
 		err = fmt.Errorf("%s is not a regular file or a directory", pattern)
-	case strings.ContainsAny(name, "*?[{") && cannotExist(err):
+	case strings.ContainsAny(name, wildcards) && cannotExist(err):
 		err = w.glob(name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(w.files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
-	if err := probe(ctx, fsys, w.files); err != nil {
+	slices.SortFunc(w.files, func(a, b match) int { return strings.Compare(a.order, b.order) })
+	files := make([]File, len(w.files))
+	for i, m := range w.files {
+		files[i] = m.File
+	}
+	if err := probe(ctx, fsys, files); err != nil {
 		return nil, err
 	}
-	return w.files, nil
+	return files, nil
 }
 
 // cannotExist tells whether a failed Stat means that there is no such name.
@@ -72,7 +76,10 @@ func (e noMatch) Error() string      { return string(e) }
 func (noMatch) Is(target error) bool { return target == fs.ErrNotExist }
 
 func (w *walker) glob(pattern string) error {
-	slashed := filepath.ToSlash(pattern)
+	slashed, err := w.quoteDirectories(filepath.ToSlash(pattern))
+	if err != nil {
+		return err
+	}
 	if !doublestar.ValidatePattern(slashed) {
 		return fmt.Errorf("%s is neither a file nor a valid glob: check its brackets and braces", pattern)
 	}
@@ -111,7 +118,32 @@ func (w *walker) glob(pattern string) error {
 	return noMatch("no files match " + pattern)
 }
 
-const maxAlternatives = 10_000
+const (
+	wildcards       = "*?[{"
+	maxAlternatives = 10_000
+)
+
+var quoter = strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
+
+// quoteDirectories escapes the leading directories that exist as they are
+// spelled, such as "report [final]".
+func (w *walker) quoteDirectories(pattern string) (string, error) {
+	literal := 0
+	for i := strings.IndexAny(pattern, wildcards); i < len(pattern); i++ {
+		if pattern[i] != '/' {
+			continue
+		}
+		info, err := w.fsys.Stat(w.ctx, pattern[:i])
+		if err != nil && !cannotExist(err) {
+			return "", err
+		}
+		if err != nil || info.Kind != filesystem.Directory {
+			break
+		}
+		literal = i
+	}
+	return quoter.Replace(pattern[:literal]) + pattern[literal:], nil
+}
 
 // expandBraces expands the first {a,b} that holds a slash, since the walk
 // matches one path element at a time. It returns nil if there is none.

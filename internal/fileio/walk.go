@@ -22,7 +22,7 @@ type walker struct {
 	seen       map[visit]bool
 	found      map[string]bool // by real directory and name
 	links      []place         // directories behind links, left for last
-	files      []File
+	files      []match
 	matchedDir bool
 }
 
@@ -30,6 +30,12 @@ type walker struct {
 type place struct {
 	path, real string
 	states     []int
+}
+
+// match is a file, with the path that it has when no commit has moved it.
+type match struct {
+	File
+	order string
 }
 
 type visit struct {
@@ -144,7 +150,7 @@ func (w *walker) walk(at place) error {
 			return e.damage
 		case matches && info.Kind == filesystem.Regular && !w.found[child.real]:
 			w.found[child.real] = true
-			w.files = append(w.files, File{Path: child.path, Size: info.Size, Stamp: info.Stamp})
+			w.files = append(w.files, match{File{Path: child.path, Size: info.Size, Stamp: info.Stamp}, filesystem.Join(at.path, e.Name)})
 		}
 	}
 	return nil

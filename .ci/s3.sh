@@ -1,0 +1,103 @@
+#!/bin/sh
+# Runs a SeaweedFS S3 server on loopback for the tests that need one.
+#
+#   eval "$(.ci/s3.sh start)"   start it, installing it first if need be
+#   .ci/s3.sh env               print the variables that point at it
+#   .ci/s3.sh stop              stop it and delete its data
+#
+# It uses the ports MILLRACE_S3_PORT (default 18333) to +3, and each +10000.
+set -eu
+
+home=${XDG_CACHE_HOME:-$HOME/.cache}/millrace/s3
+port=${MILLRACE_S3_PORT:-18333}
+state=$home/run-$port
+endpoint=http://127.0.0.1:$port
+key=millrace
+secret=millrace-test-secret
+bucket=millrace
+
+print_env() {
+	cat <<EOF
+export MILLRACE_TEST_S3=$endpoint
+export AWS_ENDPOINT_URL=$endpoint
+export AWS_ACCESS_KEY_ID=$key
+export AWS_SECRET_ACCESS_KEY=$secret
+export AWS_REGION=us-east-1
+export AWS_EC2_METADATA_DISABLED=true
+EOF
+}
+
+# The command line is checked since a stale pid may now be another process's.
+running() {
+	[ -f "$state/pid" ] && ps -ww -o args= -p "$(cat "$state/pid")" | grep -qF -- "-dir=$state/data"
+}
+
+request() {
+	curl -fs -o /dev/null --noproxy '*' --max-time 20 --aws-sigv4 aws:amz:us-east-1:s3 --user "$key:$secret" \
+		-H 'x-amz-content-sha256: UNSIGNED-PAYLOAD' "$@"
+}
+
+ready() {
+	{ request -I "$endpoint/$bucket" || request -X PUT "$endpoint/$bucket"; } &&
+		request -X PUT --data-binary ready "$endpoint/$bucket/ready" &&
+		request -X DELETE "$endpoint/$bucket/ready"
+}
+
+start() {
+	if running; then
+		return
+	fi
+	if [ ! -x "$home/bin/weed" ]; then
+		if ! command -v micromamba >/dev/null; then
+			echo "s3.sh: installing SeaweedFS needs micromamba; or put its weed program in $home/bin" >&2
+			exit 1
+		fi
+		micromamba create -q -y -p "$home" -c conda-forge seaweedfs >&2
+	fi
+	rm -rf "$state"
+	mkdir -p "$state/data"
+	cat >"$state/s3.json" <<EOF
+{"identities": [{"name": "$key", "actions": ["Admin", "Read", "Write", "List", "Tagging"],
+  "credentials": [{"accessKey": "$key", "secretKey": "$secret"}]}]}
+EOF
+	cd "$state"
+	nohup "$home/bin/weed" server -dir="$state/data" -ip=127.0.0.1 -ip.bind=127.0.0.1 \
+		-master.port=$((port + 1)) -master.telemetry=false -master.volumeSizeLimitMB=1024 \
+		-volume.port=$((port + 2)) -volume.max=64 -volume.minFreeSpace=100MiB -volume.preStopSeconds=0 \
+		-filer -filer.port=$((port + 3)) \
+		-s3 -s3.ip.bind=127.0.0.1 -s3.port="$port" -s3.port.iceberg=0 -s3.config="$state/s3.json" \
+		>"$state/log" 2>&1 </dev/null &
+	echo $! >"$state/pid"
+	for _ in $(seq 90); do
+		sleep 1
+		running || break
+		if ready; then
+			return
+		fi
+	done
+	echo "s3.sh: SeaweedFS did not start; its log ends:" >&2
+	tail -n 20 "$state/log" >&2
+	stop
+	exit 1
+}
+
+stop() {
+	if running; then
+		kill -KILL "$(cat "$state/pid")" # its data is about to go, so it need not flush
+		while running; do sleep 1; done
+	fi
+	rm -rf "$state"
+}
+
+case ${1:-} in
+start)
+	start
+	print_env
+	;;
+env) print_env ;;
+stop) stop ;;
+*)
+	echo "usage: $0 start|env|stop" >&2
+	exit 2
+	;;
+esac
