@@ -1,0 +1,238 @@
+package jsonval
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/millrace/millrace/internal/textval"
+)
+
+// Encoder writes values of one Go type as JSON on one line. It serves one
+// goroutine.
+type Encoder struct {
+	root     textval.Printer
+	printers map[reflect.Type]*textval.Printer
+	scratch  []byte
+	depth    int
+}
+
+// NewEncoder returns an encoder for type t.
+func NewEncoder(t reflect.Type) (*Encoder, error) {
+	e := &Encoder{printers: map[reflect.Type]*textval.Printer{}}
+	var err error
+	e.root, err = e.compile(t)
+	return e, err
+}
+
+// Append appends the value at p.
+func (e *Encoder) Append(b []byte, p unsafe.Pointer) ([]byte, error) { return e.root(b, p) }
+
+// AppendString appends s as a JSON string.
+func AppendString(b []byte, s string) ([]byte, error) {
+	b, err := jsontext.AppendQuote(b, s)
+	if err != nil {
+		return b, &Error{Err: fmt.Errorf("%s is not valid UTF-8", textval.Quote(s))}
+	}
+	return b, nil
+}
+
+func (e *Encoder) compile(t reflect.Type) (textval.Printer, error) {
+	if slot := e.printers[t]; slot != nil { // perhaps unfinished, if t is recursive
+		return func(b []byte, p unsafe.Pointer) ([]byte, error) { return (*slot)(b, p) }, nil
+	}
+	slot := new(textval.Printer)
+	e.printers[t] = slot
+	inner, err := e.build(t)
+	if err != nil {
+		delete(e.printers, t)
+		return nil, err
+	}
+	nullable, levels := textval.Nullable(t), 0
+	if k := t.Kind(); !textval.IsScalar(t) && k != reflect.Pointer && k != reflect.Interface {
+		levels = 1
+	}
+	if *slot = inner; nullable || levels > 0 {
+		*slot = func(b []byte, p unsafe.Pointer) ([]byte, error) {
+			if nullable && IsNil(p) {
+				return append(b, "null"...), nil
+			}
+			if e.depth+levels > MaxDepth {
+				return b, &Error{Err: errDeep}
+			}
+			e.depth += levels
+			b, err := inner(b, p)
+			e.depth -= levels
+			return b, err
+		}
+	}
+	return *slot, nil
+}
+
+// IsNil reports whether the pointer, slice, map or interface at p is nil.
+func IsNil(p unsafe.Pointer) bool { return *(*unsafe.Pointer)(p) == nil }
+
+func (e *Encoder) build(t reflect.Type) (textval.Printer, error) {
+	switch k := t.Kind(); {
+	case t != reflect.TypeFor[time.Time]() && reflect.PointerTo(t).Implements(reflect.TypeFor[json.Marshaler]()),
+		t == reflect.TypeFor[json.Number]():
+		return func(b []byte, p unsafe.Pointer) ([]byte, error) {
+			text, err := json.Marshal(reflect.NewAt(t, p).Interface())
+			return append(b, text...), err
+		}, nil
+	case textval.IsScalar(t):
+		return e.scalar(t, false)
+	case k == reflect.Struct:
+		return e.object(t)
+	case k == reflect.Map:
+		return e.mapping(t)
+	case k == reflect.Slice || k == reflect.Array:
+		return e.list(t)
+	case k == reflect.Pointer:
+		elem, err := e.compile(t.Elem())
+		return func(b []byte, p unsafe.Pointer) ([]byte, error) { return elem(b, *(*unsafe.Pointer)(p)) }, err
+	case k == reflect.Interface:
+		var hops int // an interface can hold a pointer to itself
+		return func(b []byte, p unsafe.Pointer) ([]byte, error) {
+			held := reflect.NewAt(t, p).Elem().Elem()
+			elem, err := e.compile(held.Type())
+			if err != nil {
+				return b, err
+			}
+			if hops > MaxDepth {
+				return b, &Error{Err: errDeep}
+			}
+			v := reflect.New(held.Type())
+			v.Elem().Set(held)
+			hops++
+			b, err = elem(b, v.UnsafePointer())
+			hops--
+			return b, err
+		}, nil
+	}
+	return nil, fmt.Errorf("%v cannot be written as JSON", t)
+}
+
+func (e *Encoder) scalar(t reflect.Type, quoted bool) (textval.Printer, error) {
+	spell, err := textval.NewPrinter(t)
+	switch textval.ClassOf(t) {
+	case textval.String:
+		return func(b []byte, p unsafe.Pointer) ([]byte, error) { return AppendString(b, *(*string)(p)) }, nil
+	case textval.Bool, textval.Int, textval.Uint, textval.Float:
+		if !quoted {
+			return spell, err
+		}
+	}
+	return func(b []byte, p unsafe.Pointer) (_ []byte, err error) {
+		if e.scratch, err = spell(e.scratch[:0], p); err != nil {
+			return b, err
+		}
+		return AppendString(b, textval.View(e.scratch))
+	}, err
+}
+
+func (e *Encoder) object(t reflect.Type) (textval.Printer, error) {
+	fields, err := textval.Fields(t, "json")
+	if err != nil {
+		return nil, err
+	}
+	keys, values := make([][]byte, len(fields)), make([]textval.Printer, len(fields))
+	for i, f := range fields {
+		if keys[i], err = AppendString(nil, f.Name); err != nil {
+			return nil, err
+		}
+		if f.Quoted && textval.IsScalar(f.Type) {
+			values[i], err = e.scalar(f.Type, true)
+		} else {
+			values[i], err = e.compile(f.Type)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("field %s: %w", f.Name, err)
+		}
+	}
+	return func(b []byte, p unsafe.Pointer) (_ []byte, err error) {
+		b = append(b, '{')
+		start := len(b)
+		for i := range fields {
+			f := &fields[i]
+			at := unsafe.Add(p, f.Offset)
+			if (f.OmitEmpty || f.OmitZero) && omitted(f, reflect.NewAt(f.Type, at).Elem()) {
+				continue
+			}
+			if len(b) > start {
+				b = append(b, ',')
+			}
+			if b, err = values[i](append(append(b, keys[i]...), ':'), at); err != nil {
+				return b, within(err, f.Name)
+			}
+		}
+		return append(b, '}'), nil
+	}, nil
+}
+
+func omitted(f *textval.Field, v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.Slice, reflect.Map:
+		return v.IsNil() || f.OmitEmpty && v.Len() == 0
+	case reflect.Struct, reflect.Array:
+		return f.OmitZero && v.IsZero()
+	}
+	return v.IsZero()
+}
+
+func (e *Encoder) list(t reflect.Type) (textval.Printer, error) {
+	elem, err := e.compile(t.Elem())
+	size, fixed := t.Elem().Size(), t.Kind() == reflect.Array
+	return func(b []byte, p unsafe.Pointer) (_ []byte, err error) {
+		var n int
+		if fixed {
+			n = t.Len()
+		} else {
+			s := *(*[]struct{})(p) // every slice has the same header
+			p, n = unsafe.Pointer(unsafe.SliceData(s)), len(s)
+		}
+		b = append(b, '[')
+		for i := range n {
+			if i > 0 {
+				b = append(b, ',')
+			}
+			if b, err = elem(b, unsafe.Add(p, uintptr(i)*size)); err != nil {
+				return b, err
+			}
+		}
+		return append(b, ']'), nil
+	}, err
+}
+
+// mapping writes a map in the order of its keys' text, so that output repeats.
+func (e *Encoder) mapping(t reflect.Type) (textval.Printer, error) {
+	key, err := e.scalar(t.Key(), true)
+	if err != nil {
+		return nil, err
+	}
+	elem, err := e.compile(t.Elem())
+	return func(b []byte, p unsafe.Pointer) ([]byte, error) {
+		m, k, v := reflect.NewAt(t, p).Elem(), reflect.New(t.Key()), reflect.New(t.Elem())
+		entries := make([][]byte, 0, m.Len())
+		for it := m.MapRange(); it.Next(); {
+			k.Elem().SetIterKey(it)
+			v.Elem().SetIterValue(it)
+			entry, err := key(nil, k.UnsafePointer())
+			if err == nil {
+				entry, err = elem(append(entry, ':'), v.UnsafePointer())
+			}
+			if err != nil {
+				return b, err
+			}
+			entries = append(entries, entry)
+		}
+		slices.SortFunc(entries, bytes.Compare)
+		return append(append(append(b, '{'), bytes.Join(entries, []byte{','})...), '}'), nil
+	}, err
+}

@@ -1,0 +1,113 @@
+package jsonval
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"unsafe"
+
+	"github.com/millrace/millrace/internal/textval"
+)
+
+// object binds the keys of a JSON object to the fields of a struct.
+type object struct {
+	d       *Decoder
+	members []member
+	// byKey holds the fields' names and remembers other keys, with -1 for
+	// those that match no field. byFold holds -1 where two fields fold alike.
+	byKey, byFold map[string]int
+}
+
+type member struct {
+	textval.Field
+	bind     binder
+	required bool
+	ever     bool
+	lastKey  string // quoted, as it was last written
+}
+
+func (d *Decoder) newObject(t reflect.Type) (*object, error) {
+	fields, err := textval.Fields(t, "json")
+	if err != nil {
+		return nil, err
+	}
+	o := &object{d: d, byKey: map[string]int{}, byFold: map[string]int{}}
+	for i, f := range fields {
+		bind, err := d.compile(f.Type)
+		if err != nil {
+			return nil, fmt.Errorf("field %s: %w", f.Name, err)
+		}
+		o.members = append(o.members, member{Field: f, bind: bind, required: !f.Optional && !textval.Nullable(f.Type)})
+		o.byKey[f.Name] = i
+		if _, taken := o.byFold[textval.Fold(f.Name)]; taken {
+			i = -1
+		}
+		o.byFold[textval.Fold(f.Name)] = i
+	}
+	return o, nil
+}
+
+// find returns the member for a quoted key, or -1. Keys tend to keep their
+// order, so the likely member is tried first.
+func (o *object) find(key []byte, likely int) int {
+	if likely < len(o.members) && o.members[likely].lastKey == string(key) {
+		return likely
+	}
+	name := o.d.unquote(key)
+	i, ok := o.byKey[name]
+	if !ok {
+		if i, ok = o.byFold[textval.Fold(name)]; !ok {
+			i = -1
+		}
+		if len(o.byKey) < 4096 && len(name) < 256 {
+			o.byKey[strings.Clone(name)] = i
+		}
+	}
+	if i >= 0 && o.members[i].lastKey != string(key) {
+		o.members[i].lastKey = string(key)
+	}
+	return i
+}
+
+func (o *object) bind(p unsafe.Pointer) error {
+	d := o.d
+	if err := d.open('{'); err != nil {
+		return err
+	}
+	start := int(d.dec.InputOffset()) - 1
+	var few [64]bool
+	seen := few[:]
+	if len(o.members) > len(few) {
+		seen = make([]bool, len(o.members))
+	}
+	for next := 0; ; {
+		key, err := d.key()
+		if err != nil {
+			return err
+		}
+		if key == nil {
+			break
+		}
+		i := o.find(key, next)
+		if i < 0 {
+			if _, err := d.raw(); err != nil {
+				return err
+			}
+			continue
+		}
+		m := &o.members[i]
+		if seen[i] {
+			return d.fault(len(key), fmt.Errorf("two keys match the field %q", m.Name))
+		}
+		seen[i], m.ever, next = true, true, i+1
+		if err := m.bind(unsafe.Add(p, m.Offset)); err != nil {
+			return within(err, m.Name)
+		}
+	}
+	for i := range o.members {
+		if m := &o.members[i]; m.required && !seen[i] {
+			return &Error{Offset: start, Path: m.Name, Err: errMissing}
+		}
+	}
+	return nil
+}

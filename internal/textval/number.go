@@ -1,0 +1,328 @@
+package textval
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Pow10 holds the powers of ten that a float64 represents exactly.
+var Pow10 = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11,
+	1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+// shortInt reads an optional minus and up to 18 digits.
+func shortInt(s string) (v int64, ok bool) {
+	digits := strings.TrimPrefix(s, "-")
+	if len(digits) == 0 || len(digits) > 18 {
+		return 0, false
+	}
+	for i := range len(digits) {
+		if !isDigit(digits[i]) {
+			return 0, false
+		}
+		v = v*10 + int64(digits[i]-'0')
+	}
+	if len(digits) < len(s) {
+		v = -v
+	}
+	return v, true
+}
+
+// ParseInt reads a whole number that fits in the given bits, also as 12.0 or 1.2e3.
+func (st *Style) ParseInt(s string, bits int) (int64, error) {
+	if v, ok := shortInt(s); ok && v<<(64-bits)>>(64-bits) == v {
+		return v, nil
+	}
+	size, negative, err := st.whole(s)
+	if err != nil {
+		return 0, err
+	}
+	limit := uint64(1) << (bits - 1)
+	if size > limit || size == limit && !negative {
+		return 0, refuse(s, "does not fit in an int"+strconv.Itoa(bits))
+	}
+	if negative {
+		return -int64(size), nil
+	}
+	return int64(size), nil
+}
+
+// ParseUint is ParseInt for unsigned types.
+func (st *Style) ParseUint(s string, bits int) (uint64, error) {
+	if v, ok := shortInt(s); ok && v >= 0 && v>>bits == 0 {
+		return uint64(v), nil
+	}
+	size, negative, err := st.whole(s)
+	if err != nil {
+		return 0, err
+	}
+	if size>>bits != 0 || negative && size != 0 {
+		return 0, refuse(s, "does not fit in a uint"+strconv.Itoa(bits))
+	}
+	return size, nil
+}
+
+// whole reads an integer exactly, never by way of a float.
+func (st *Style) whole(s string) (size uint64, negative bool, err error) {
+	var buf [48]byte
+	b, err := st.canonical(buf[:0], s, true)
+	if err != nil {
+		return 0, false, err
+	}
+	b, negative = bytes.CutPrefix(b, []byte("-"))
+	b, exponent, _ := bytes.Cut(b, []byte("e"))
+	point := bytes.IndexByte(b, '.')
+	if point < 0 {
+		point = len(b)
+	} else {
+		b = append(b[:point], b[point+1:]...)
+	}
+	if len(exponent) > 0 {
+		shift, _ := strconv.ParseInt(string(exponent), 10, 30) // saturates, which serves
+		point += int(shift)
+	}
+	point = max(point, 0)
+	if point < len(b) && len(bytes.Trim(b[point:], "0")) > 0 {
+		return 0, false, refuse(s, "is not an integer")
+	}
+	for i := 0; i < point && (i < len(b) || size > 0); i++ {
+		var digit uint64
+		if i < len(b) {
+			digit = uint64(b[i] - '0')
+		}
+		if size > (math.MaxUint64-digit)/10 {
+			return 0, false, refuse(s, "does not fit in 64 bits")
+		}
+		size = size*10 + digit
+	}
+	return size, negative, nil
+}
+
+// ParseFloat reads a number, NaN or an infinity.
+func (st *Style) ParseFloat(s string, bits int) (float64, error) {
+	if v, ok := NonFinite(strings.TrimSpace(s)); ok {
+		return v, nil
+	}
+	var buf [48]byte
+	b, err := st.canonical(buf[:0], s, false)
+	if err != nil {
+		return 0, err
+	}
+	v, err := strconv.ParseFloat(View(b), bits)
+	if err != nil {
+		return 0, refuse(s, "does not fit in a float"+strconv.Itoa(bits))
+	}
+	return v, nil
+}
+
+// NonFinite reads the spellings of NaN and the infinities.
+func NonFinite(s string) (float64, bool) {
+	sign := 1
+	if s != "" && (s[0] == '-' || s[0] == '+') {
+		if s[0] == '-' {
+			sign = -1
+		}
+		s = s[1:]
+	}
+	switch {
+	case len(s) < 3 || isDigit(s[0]):
+	case strings.EqualFold(s, "nan"):
+		return math.NaN(), true
+	case strings.EqualFold(s, "inf"), strings.EqualFold(s, "infinity"):
+		return math.Inf(sign), true
+	}
+	return 0, false
+}
+
+// canonical appends s to b in the form -123.45e6, with no digit groups.
+func (st *Style) canonical(b []byte, s string, integer bool) ([]byte, error) {
+	notNumber := "is not a number"
+	if integer {
+		notNumber = "is not an integer"
+	}
+	t := strings.TrimSpace(s)
+	if len(t) > 2 && t[0] == '(' && t[len(t)-1] == ')' { // an accountant's minus
+		b, t = append(b, '-'), t[1:len(t)-1]
+	}
+	for _, r := range t {
+		if r >= '！' && r <= '～' { // full-width forms
+			r -= '！' - '!'
+		}
+		switch {
+		case r >= '0' && r <= '9', r == '.', r == ',', r == '-', r == '+', r == 'e':
+		case r == 'E':
+			r = 'e'
+		case r == '−':
+			r = '-'
+		case r == ' ', r == '\u00a0', r == '\u202f', r == '\u2009', r == '\'', r == '’':
+			r = ' '
+		case r == '%' || unicode.Is(unicode.Sc, r):
+			return nil, refuse(s, notNumber+": it holds the unit "+string(r)+"; remove that, or read the column as text")
+		default:
+			return nil, refuse(s, notNumber)
+		}
+		b = append(b, byte(r))
+	}
+	start := 0
+	if len(b) > 0 && b[0] == '+' {
+		b = b[1:]
+	} else if len(b) > 0 && b[0] == '-' {
+		start = 1
+	}
+	end := bytes.IndexByte(b, 'e')
+	if end < 0 {
+		end = len(b)
+	} else if !validExponent(b[end+1:]) {
+		return nil, refuse(s, notNumber)
+	}
+	digits, plain := b[start:end], end == len(b)
+	asPoint, asComma := fits(digits, '.', ',', plain), fits(digits, ',', '.', plain)
+	if !asPoint && !asComma {
+		return nil, refuse(s, notNumber)
+	}
+	mark, why := st.chooseMark(digits, asPoint, asComma, integer)
+	if why != "" {
+		return nil, refuse(s, why)
+	}
+	out := b[:start]
+	for i, c := range b[start:] {
+		if c == mark {
+			out = append(out, '.')
+		} else if isDigit(c) || start+i >= end {
+			out = append(out, c)
+		}
+	}
+	return out, nil
+}
+
+// chooseMark picks among the readings that the digits allow, or says why it cannot.
+func (st *Style) chooseMark(digits []byte, asPoint, asComma, integer bool) (mark byte, why string) {
+	hasPoint, hasComma := bytes.IndexByte(digits, '.') >= 0, bytes.IndexByte(digits, ',') >= 0
+	if !hasPoint && !hasComma {
+		return '.', ""
+	}
+	if v := st.Votes; v != nil {
+		switch {
+		case !asComma:
+			v.Point++
+		case !asPoint:
+			v.Comma++
+		case hasPoint:
+			v.EitherPoint++
+		default:
+			v.EitherComma++
+		}
+	}
+	switch {
+	case st.Mark == Comma && !asComma:
+		return 0, "is not a number in a file whose decimal mark is a comma (see the DecimalMark option)"
+	case (st.Mark == Point || st.Mark == LikelyPoint) && !asPoint:
+		return 0, "is not a number in a file whose decimal mark is a point (see the DecimalMark option)"
+	case st.Mark == Comma || !asPoint:
+		return ',', ""
+	case st.Mark == Point || !asComma || st.Mark == LikelyPoint && (hasPoint || integer):
+		return '.', ""
+	}
+	return 0, "is ambiguous: its mark may separate thousands or decimals; set the DecimalMark option"
+}
+
+func validExponent(b []byte) bool {
+	if len(b) > 0 && (b[0] == '-' || b[0] == '+') {
+		b = b[1:]
+	}
+	return len(b) > 0 && allDigits(b)
+}
+
+func allDigits(b []byte) bool {
+	for _, c := range b {
+		if !isDigit(c) {
+			return false
+		}
+	}
+	return true
+}
+
+// fits reports whether b is a number with the given decimal mark. Groups have
+// three digits, or two before the last as in India.
+func fits(b []byte, mark, group byte, mayGroup bool) bool {
+	whole, fraction, _ := bytes.Cut(b, []byte{mark})
+	if !allDigits(fraction) || len(whole)+len(fraction) == 0 {
+		return false
+	}
+	if allDigits(whole) {
+		return true
+	}
+	if bytes.IndexByte(whole, ' ') >= 0 {
+		group = ' '
+	}
+	if !mayGroup || whole[0] == '0' {
+		return false
+	}
+	for first := true; ; first = false {
+		part, rest, more := bytes.Cut(whole, []byte{group})
+		switch n := len(part); {
+		case !allDigits(part) || n == 0 || n > 3:
+			return false
+		case !more:
+			return n == 3
+		case !first && n != 3 && (n != 2 || group != ','):
+			return false
+		}
+		whole = rest
+	}
+}
+
+// ExactFloat reads a number in Go's syntax, and reports whether the float64
+// keeps all its digits: whether it prints as the same number again.
+func ExactFloat(s string) (float64, bool) {
+	v, err := strconv.ParseFloat(s, 64)
+	if err != nil {
+		return 0, false
+	}
+	var given, printed, buf [40]byte
+	digits := significant(given[:0], s)
+	switch {
+	case len(digits) == 0 || len(digits) <= 15 && math.Abs(v) > 1e-300:
+		return v, true
+	case bytes.Equal(digits, significant(printed[:0], View(strconv.AppendFloat(buf[:0], v, 'e', -1, 64)))):
+		return v, true
+	case len(digits) > 19 || len(digits) > 17 && !strings.ContainsAny(s, "eE"):
+		return v, false
+	}
+	// C's %.17g and NumPy's %.18e print more digits than the shortest form.
+	return v, bytes.Equal(digits, significant(printed[:0], View(strconv.AppendFloat(buf[:0], v, 'e', len(digits)-1, 64))))
+}
+
+func significant(b []byte, s string) []byte {
+	for i := 0; i < len(s) && s[i]|0x20 != 'e'; i++ {
+		if isDigit(s[i]) && (s[i] != '0' || len(b) > 0) {
+			b = append(b, s[i])
+		}
+	}
+	return bytes.TrimRight(b, "0")
+}
+
+// AppendFloat appends the shortest text that reads back as v. A whole number
+// keeps a ".0", so that readers which infer types see a float.
+func AppendFloat(b []byte, v float64, bits int) []byte {
+	switch size := math.Abs(v); {
+	case math.IsNaN(v):
+		return append(b, "NaN"...)
+	case math.IsInf(v, 1):
+		return append(b, "Infinity"...)
+	case math.IsInf(v, -1):
+		return append(b, "-Infinity"...)
+	case size != 0 && (size < 1e-6 || size >= 1e16):
+		return strconv.AppendFloat(b, v, 'e', -1, bits)
+	}
+	start := len(b)
+	b = strconv.AppendFloat(b, v, 'f', -1, bits)
+	if bytes.IndexByte(b[start:], '.') < 0 {
+		b = append(b, ".0"...)
+	}
+	return b
+}

@@ -1,0 +1,262 @@
+package textval
+
+import (
+	"encoding"
+	"encoding/base64"
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+	"unsafe"
+)
+
+// Class groups the Go types that are spelled alike.
+type Class uint8
+
+// The classes. A type of class Other has parts, or cannot be spelled at all.
+const (
+	Other Class = iota
+	Bool
+	Int
+	Uint
+	Float
+	String
+	Bytes
+	Time
+	Duration
+	// Text is a type that marshals itself.
+	Text
+)
+
+// ClassOf returns the class of t.
+func ClassOf(t reflect.Type) Class {
+	switch p := reflect.PointerTo(t); {
+	case t == reflect.TypeFor[time.Time]():
+		return Time
+	case t == reflect.TypeFor[time.Duration]():
+		return Duration
+	case p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()), p.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+		return Text
+	}
+	return kindClass(t)
+}
+
+func kindClass(t reflect.Type) Class {
+	switch k := t.Kind(); {
+	case k == reflect.Bool:
+		return Bool
+	case k >= reflect.Int && k <= reflect.Int64:
+		return Int
+	case k >= reflect.Uint && k <= reflect.Uint64:
+		return Uint
+	case k == reflect.Float32 || k == reflect.Float64:
+		return Float
+	case k == reflect.String:
+		return String
+	case k == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
+		return Bytes
+	}
+	return Other
+}
+
+// IsScalar reports whether a value of type t is spelled as one piece of text.
+func IsScalar(t reflect.Type) bool { return ClassOf(t) != Other }
+
+// Arena hands out strings from blocks that are never reused.
+type Arena struct{ block []byte }
+
+// Keep returns a lasting copy of s.
+func (a *Arena) Keep(s string) string {
+	const blockSize = 8 << 10
+	if len(s) == 0 {
+		return ""
+	}
+	if len(s) > len(a.block) {
+		if len(s) > blockSize/4 {
+			return strings.Clone(s)
+		}
+		a.block = make([]byte, blockSize)
+	}
+	kept := a.block[:len(s)]
+	copy(kept, s)
+	a.block = a.block[len(s):]
+	return View(kept)
+}
+
+// Slab hands out zero values of one type, allocating many at a time.
+type Slab struct {
+	block      reflect.Type
+	base       unsafe.Pointer
+	size, used uintptr
+}
+
+// NewSlab returns a slab of values of type t.
+func NewSlab(t reflect.Type) *Slab {
+	size := max(t.Size(), 1)
+	return &Slab{block: reflect.ArrayOf(int(max(2048/size, 1)), t), size: t.Size()}
+}
+
+// New returns the address of a zero value.
+func (s *Slab) New() unsafe.Pointer {
+	if s.base == nil || s.used >= s.block.Size() {
+		s.base, s.used = reflect.New(s.block).UnsafePointer(), 0
+	}
+	p := unsafe.Add(s.base, s.used)
+	s.used += s.size
+	return p
+}
+
+// Parser stores the value that s spells at p. It serves one goroutine.
+type Parser func(s string, p unsafe.Pointer) error
+
+// NewParser returns the parser of a scalar type. Strings are copied to arena.
+func NewParser(t reflect.Type, st *Style, arena *Arena) (Parser, error) {
+	class, size := ClassOf(t), t.Size()
+	if class == Text && !reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
+		return nil, fmt.Errorf("%v has MarshalText but no UnmarshalText", t)
+	}
+	switch class {
+	case Bool:
+		return parser(ParseBool), nil
+	case Int:
+		return func(s string, p unsafe.Pointer) error {
+			v, err := st.ParseInt(s, int(size)*8)
+			storeBits(p, size, uint64(v))
+			return err
+		}, nil
+	case Uint:
+		return func(s string, p unsafe.Pointer) error {
+			v, err := st.ParseUint(s, int(size)*8)
+			storeBits(p, size, v)
+			return err
+		}, nil
+	case Float:
+		if size == 8 {
+			return parser(func(s string) (float64, error) { return st.ParseFloat(s, 64) }), nil
+		}
+		return parser(func(s string) (float32, error) {
+			v, err := st.ParseFloat(s, 32)
+			return float32(v), err
+		}), nil
+	case String:
+		return func(s string, p unsafe.Pointer) error {
+			*(*string)(p) = arena.Keep(s)
+			return nil
+		}, nil
+	case Bytes:
+		return parser(parseBytes), nil
+	case Time:
+		return parser(func(s string) (time.Time, error) {
+			stamp, err := st.ParseTime(s)
+			return stamp.Time, err
+		}), nil
+	case Duration:
+		return parser(parseDuration), nil
+	case Text:
+		return func(s string, p unsafe.Pointer) error {
+			if err := reflect.NewAt(t, p).Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(s)); err != nil {
+				return fmt.Errorf("%s is not a %v: %w", Quote(s), t, err)
+			}
+			return nil
+		}, nil
+	}
+	return nil, fmt.Errorf("%v cannot be read from text", t)
+}
+
+func parser[V any](parse func(string) (V, error)) Parser {
+	return func(s string, p unsafe.Pointer) (err error) {
+		*(*V)(p), err = parse(s)
+		return err
+	}
+}
+
+func parseBytes(s string) ([]byte, error) {
+	b, err := base64.StdEncoding.DecodeString(s)
+	if err != nil {
+		return nil, refuse(s, "is not base64")
+	}
+	return b, nil
+}
+
+func parseDuration(s string) (time.Duration, error) {
+	d, err := time.ParseDuration(strings.TrimSpace(s))
+	if err != nil {
+		return 0, refuse(s, "is not a duration such as 1h30m")
+	}
+	return d, nil
+}
+
+func storeBits(p unsafe.Pointer, size uintptr, v uint64) {
+	switch size {
+	case 1:
+		*(*uint8)(p) = uint8(v)
+	case 2:
+		*(*uint16)(p) = uint16(v)
+	case 4:
+		*(*uint32)(p) = uint32(v)
+	default:
+		*(*uint64)(p) = v
+	}
+}
+
+func loadBits(p unsafe.Pointer, size uintptr) uint64 {
+	switch size {
+	case 1:
+		return uint64(*(*uint8)(p))
+	case 2:
+		return uint64(*(*uint16)(p))
+	case 4:
+		return uint64(*(*uint32)(p))
+	}
+	return *(*uint64)(p)
+}
+
+// Printer appends the spelling of the value at p.
+type Printer func(b []byte, p unsafe.Pointer) ([]byte, error)
+
+// NewPrinter returns the printer of a scalar type, the inverse of its parser.
+func NewPrinter(t reflect.Type) (Printer, error) {
+	class, size := ClassOf(t), t.Size()
+	if class == Text && !reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextMarshaler]()) {
+		if class = kindClass(t); class == Other {
+			return nil, fmt.Errorf("%v has UnmarshalText but no MarshalText", t)
+		}
+	}
+	switch class {
+	case Bool:
+		return printer(strconv.AppendBool), nil
+	case Int:
+		return func(b []byte, p unsafe.Pointer) ([]byte, error) {
+			spare := 64 - 8*size
+			return strconv.AppendInt(b, int64(loadBits(p, size)<<spare)>>spare, 10), nil
+		}, nil
+	case Uint:
+		return func(b []byte, p unsafe.Pointer) ([]byte, error) {
+			return strconv.AppendUint(b, loadBits(p, size), 10), nil
+		}, nil
+	case Float:
+		if size == 8 {
+			return printer(func(b []byte, v float64) []byte { return AppendFloat(b, v, 64) }), nil
+		}
+		return printer(func(b []byte, v float32) []byte { return AppendFloat(b, float64(v), 32) }), nil
+	case String:
+		return printer(func(b []byte, v string) []byte { return append(b, v...) }), nil
+	case Bytes:
+		return printer(base64.StdEncoding.AppendEncode), nil
+	case Time:
+		return printer(AppendTime), nil
+	case Duration:
+		return printer(func(b []byte, v time.Duration) []byte { return append(b, v.String()...) }), nil
+	case Text:
+		return func(b []byte, p unsafe.Pointer) ([]byte, error) {
+			text, err := reflect.NewAt(t, p).Interface().(encoding.TextMarshaler).MarshalText()
+			return append(b, text...), err
+		}, nil
+	}
+	return nil, fmt.Errorf("%v cannot be written as text", t)
+}
+
+func printer[V any](add func([]byte, V) []byte) Printer {
+	return func(b []byte, p unsafe.Pointer) ([]byte, error) { return add(b, *(*V)(p)), nil }
+}

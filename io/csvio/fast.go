@@ -1,0 +1,259 @@
+package csvio
+
+import (
+	"encoding/binary"
+	"strconv"
+	"time"
+	"unsafe"
+
+	"github.com/millrace/millrace/internal/textval"
+)
+
+// decoder stores the records of a part into rows.
+type decoder struct {
+	*scanner
+	columns []column
+	arena   textval.Arena
+	// point is the decimal mark, or a digit if no mark can be taken on sight.
+	point byte
+}
+
+func newDecoder(s *scanner, fields []textval.Field) (*decoder, error) {
+	bound, err := bindFields(s.dialect.names, fields)
+	if err != nil {
+		return nil, s.piece.Name(err)
+	}
+	d := &decoder{scanner: s, columns: make([]column, len(bound)), point: '0'}
+	for i, f := range bound {
+		if f < 0 {
+			d.columns[i].op = opSkip
+		} else if d.columns[i], err = newColumn(fields[f], s.config, &s.style, &d.arena); err != nil {
+			return nil, err
+		}
+	}
+	if mark := s.style.Mark; mark == textval.Point || mark == textval.LikelyPoint {
+		d.point = '.'
+	} else if mark == textval.Comma && s.dialect.sep != ',' {
+		d.point = ','
+	}
+	return d, nil
+}
+
+// store is the general way: it stores the scanner's record, or gives it a flaw.
+func (d *decoder) store(row unsafe.Pointer) {
+	for i := 0; i < len(d.columns) && d.flaw == nil; i++ {
+		if c := &d.columns[i]; c.op != opSkip {
+			if err := c.set(d.cells[i], unsafe.Add(row, c.offset)); err != nil {
+				d.fail(err, i+1)
+			}
+		}
+	}
+}
+
+func at(text unsafe.Pointer, i int) byte { return *(*byte)(unsafe.Add(text, i)) }
+
+func word(text unsafe.Pointer, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(text, i))[:])
+}
+
+// digits adds the digits from i on to v, and returns where they end.
+func digits(text unsafe.Pointer, i int, v uint64) (int, uint64) {
+	for c := at(text, i) - '0'; c <= 9; c = at(text, i) - '0' {
+		v = v*10 + uint64(c)
+		i++
+	}
+	return i, v
+}
+
+// fast stores up to n records into zeroed rows, and returns how many. It parses
+// values where they lie, finding each field's end as it goes. It stops before
+// any record that is not one sound line, perhaps having written part of that
+// row, and leaves the record to the general way.
+//
+// It reads without bounds checks: every loop stops at a line end, the data ends
+// with one, and loads of eight bytes stay within the buffer's padding.
+func (d *decoder) fast(row unsafe.Pointer, size uintptr, n int) int {
+	data, syn := d.buf.Data, d.dialect.syntax
+	if d.buf.Damaged || d.dialect.spare {
+		return 0
+	}
+	text, sep := unsafe.Pointer(unsafe.SliceData(data)), syn.sep
+	done := 0
+rows:
+	for i := d.pos; done < n && i < len(data); done++ {
+		for j := i; ; j++ { // is the row blank?
+			if c := at(text, j); c == '\n' || c == '\r' || c == '\x1a' {
+				break rows
+			} else if c != sep && c != ' ' && c != '\t' {
+				break
+			}
+		}
+		base := unsafe.Add(row, uintptr(done)*size)
+		end := sep // what ended the previous field
+		for k := range d.columns {
+			if end != sep {
+				break rows
+			}
+			c := &d.columns[k]
+			p, j := unsafe.Add(base, c.offset), i
+			switch c.op {
+			case opString:
+				if first := at(text, i); first <= '"' {
+					break
+				}
+				j = indexStop(text, i, sep)
+				if j > i && at(text, j-1) > ' ' {
+					*(*string)(c.target(p)) = d.arena.Keep(unsafe.String((*byte)(unsafe.Add(text, i)), j-i))
+					end, i = at(text, j), j+1
+					continue
+				}
+			case opInt64, opInt32:
+				var minus int
+				if at(text, i) == '-' {
+					minus = 1
+				}
+				var u uint64
+				j, u = digits(text, i+minus, 0)
+				v := int64(u) ^ -int64(minus) + int64(minus)
+				if end = at(text, j); uint(j-i-minus-1) >= 18 || !syn.ends(end) {
+					break
+				}
+				if c.op == opInt64 {
+					*(*int64)(c.target(p)) = v
+				} else if int64(int32(v)) == v {
+					*(*int32)(c.target(p)) = int32(v)
+				} else {
+					break
+				}
+				i = j + 1
+				continue
+			case opFloat64:
+				var minus, places int
+				if at(text, i) == '-' {
+					minus = 1
+				}
+				var u uint64
+				j, u = digits(text, i+minus, 0)
+				count := j - i - minus
+				if at(text, j) == d.point {
+					from := j + 1
+					j, u = digits(text, from, u)
+					places = j - from
+				}
+				if end = at(text, j); count == 0 || !syn.ends(end) {
+					break
+				}
+				var v float64
+				if count+places <= 19 && u < 1<<53 { // both operands are exact, so the quotient is rounded once
+					if v = float64(int64(u)) / textval.Pow10[places]; minus == 1 {
+						v = -v
+					}
+				} else if long, err := strconv.ParseFloat(textval.View(data[i:j]), 64); err == nil {
+					v = long
+				} else {
+					break
+				}
+				*(*float64)(c.target(p)), i = v, j+1
+				continue
+			case opBool:
+				const isTrue, isFalse = 't' | 'r'<<8 | 'u'<<16 | 'e'<<24, 'f' | 'a'<<8 | 'l'<<16 | 's'<<24 | 'e'<<32
+				w := word(text, i) | 0x2020202020
+				v, length := uint32(w) == isTrue, 5
+				want := uint64(isFalse)
+				if v {
+					length, want = 4, isTrue
+				}
+				if end = at(text, i+length); w&(1<<(8*length)-1) == want && syn.ends(end) {
+					*(*bool)(c.target(p)), i = v, i+length+1
+					continue
+				}
+			case opTime:
+				var seconds int64
+				if j, seconds = isoTime(text, i, sep); j > 0 {
+					if end = at(text, j); syn.ends(end) {
+						*(*time.Time)(c.target(p)), i = time.Unix(seconds, 0).UTC(), j+1
+						continue
+					}
+				}
+			}
+			if j = d.field(c, p, i); j < 0 {
+				break rows
+			}
+			end, i = at(text, j), j+1
+		}
+		if end == sep || i-1-d.pos > d.config.limit {
+			break
+		}
+		if end == '\r' && i < len(data) && at(text, i) == '\n' {
+			i++
+		}
+		d.pos = i
+	}
+	d.line += int64(done)
+	return done
+}
+
+// field stores the field that starts at i, in any spelling, and returns the
+// position of what ends it. It returns -1 for a fault, an escape or a line end
+// within quotes.
+func (d *decoder) field(c *column, p unsafe.Pointer, i int) int {
+	data, syn := d.buf.Data, d.dialect.syntax
+	text := unsafe.Pointer(unsafe.SliceData(data))
+	for syn.trim && syn.isSpace(data[i]) {
+		i++
+	}
+	var x cell
+	var j int
+	if data[i] == '"' {
+		j = indexStop(text, i+1, '"')
+		if syn.backslash || data[j] != '"' || !syn.ends(data[j+1]) {
+			return -1
+		}
+		x = cell{textval.View(data[i+1 : j]), true}
+		j++
+	} else {
+		j = indexStop(text, i, syn.sep)
+		end := j
+		for syn.trim && end > i && syn.isSpace(data[end-1]) {
+			end--
+		}
+		x.text = textval.View(data[i:end])
+	}
+	if c.op != opSkip && c.set(x, p) != nil {
+		return -1
+	}
+	return j
+}
+
+// triple reads eight bytes of the form 12-34-56 with the given mark.
+func triple(w uint64, mark uint64) (a, b, c int, ok bool) {
+	w ^= 0x3030003030003030 | mark<<16 | mark<<40
+	pairs := w*10 + w>>8
+	return int(pairs & 0xff), int(pairs >> 24 & 0xff), int(pairs >> 48 & 0xff),
+		(w|(w+0x7676_7f76_767f_7676))&highs == 0
+}
+
+// isoTime reads 2026-03-04, with an optional T05:06:07 and Z. It returns where
+// that ends, or 0, and the Unix time.
+func isoTime(text unsafe.Pointer, i int, sep byte) (int, int64) {
+	high, low := at(text, i)-'0', at(text, i+1)-'0'
+	year, month, day, ok := triple(word(text, i+2), '-')
+	if !ok || high > 9 || low > 9 {
+		return 0, 0
+	}
+	days, ok := textval.EpochDay(int(high)*1000+int(low)*100+year, month, day)
+	if !ok {
+		return 0, 0
+	}
+	if c := at(text, i+10); c != 'T' && c != ' ' || c == sep {
+		return i + 10, days * 86400
+	}
+	hour, minute, second, ok := triple(word(text, i+11), ':')
+	if !ok || hour > 23 || minute > 59 || second > 59 || sep == ':' {
+		return 0, 0
+	}
+	if i += 19; at(text, i) == 'Z' {
+		i++
+	}
+	return i, days*86400 + int64(hour*3600+minute*60+second)
+}

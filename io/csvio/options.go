@@ -1,0 +1,227 @@
+package csvio
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/millrace/millrace/internal/fileio"
+	"github.com/millrace/millrace/internal/textfile"
+	"github.com/millrace/millrace/internal/textval"
+)
+
+// Limits on a record.
+const (
+	// DefaultMaxRecordBytes is the longest record that is read unless
+	// [MaxRecordBytes] says otherwise.
+	DefaultMaxRecordBytes = textfile.DefaultLimit
+	// MaxColumns is the most fields that a record may have.
+	MaxColumns = 1 << 16
+)
+
+// Order is the order of day and month in dates such as 03/04/2026.
+type Order uint8
+
+// The orders for [DateOrder].
+const (
+	DayFirst   = Order(textval.DayFirst)
+	MonthFirst = Order(textval.MonthFirst)
+)
+
+// Layouts for [TimeLayouts] that read a number as a time.
+const (
+	// UnixSeconds counts seconds since 1970.
+	UnixSeconds = textval.UnixSeconds
+	// UnixMillis counts milliseconds since 1970.
+	UnixMillis = textval.UnixMillis
+	// ExcelSerial counts days as spreadsheets do: 46083 is 2 March 2026.
+	ExcelSerial = textval.ExcelSerial
+)
+
+// ReadOption changes how files are read. Most replace a guess.
+type ReadOption func(*readConfig)
+
+type readConfig struct {
+	separator       byte
+	trim, keepBlank *bool
+	backslash       bool
+	headerLine      int64
+	columns, nulls  []string
+	encoding        textfile.Encoding
+	style           textval.Style
+	markGiven       bool
+	limit           int
+	splitBytes      int64
+	err             error
+}
+
+func newReadConfig(opts []ReadOption) *readConfig {
+	c := &readConfig{limit: DefaultMaxRecordBytes}
+	for _, opt := range opts {
+		if opt != nil {
+			opt(c)
+		}
+	}
+	return c
+}
+
+func (c *readConfig) require(ok bool, format string, args ...any) {
+	if !ok {
+		c.err = errors.Join(c.err, fmt.Errorf("csvio."+format, args...))
+	}
+}
+
+func validSeparator(r rune) bool {
+	return r > 0 && r < 0x7f && !strings.ContainsRune("\r\n\"\\.-+", r) &&
+		(r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
+}
+
+const badSeparator = "(%q): use an ASCII character that is not a letter, a digit, a line end or one of \" \\ . - +"
+
+// Separator sets the character between fields. By default it is whichever of
+// comma, semicolon, tab and bar fits each file.
+func Separator(r rune) ReadOption {
+	return func(c *readConfig) {
+		c.separator = byte(r)
+		c.require(validSeparator(r), "Separator"+badSeparator, r)
+	}
+}
+
+// Encoding names the encoding of files that have no byte order mark, by a label
+// used on the web, such as "utf-8", "windows-1251" or "shift_jis". By default
+// UTF-8, UTF-16 and Windows-1252 are told apart by content.
+func Encoding(label string) ReadOption {
+	return func(c *readConfig) {
+		var err error
+		c.encoding, err = textfile.Lookup(label)
+		c.require(err == nil, "Encoding: %w", err)
+	}
+}
+
+// HeaderLine says that the header is on line n, counting from 1. With [Columns],
+// the data starts there. By default a title above the header is recognised.
+func HeaderLine(n int) ReadOption {
+	return func(c *readConfig) {
+		c.headerLine = int64(n)
+		c.require(n > 0, "HeaderLine(%d): lines count from 1", n)
+	}
+}
+
+// Columns names all the columns of files that have no header.
+func Columns(names ...string) ReadOption {
+	names = slices.Clone(names)
+	return func(c *readConfig) {
+		c.columns = names
+		c.require(len(names) > 0, "Columns: no name is given")
+	}
+}
+
+// TrimSpace says whether spaces and tabs around unquoted text are dropped. By
+// default they are dropped only if the header has a space after each separator.
+// Numbers, times and booleans are always trimmed.
+func TrimSpace(trim bool) ReadOption { return func(c *readConfig) { c.trim = &trim } }
+
+// KeepBlankRows says whether a row of empty fields is a row of nulls or is
+// skipped. By default it is kept only if every column that is read is nullable.
+func KeepBlankRows(keep bool) ReadOption { return func(c *readConfig) { c.keepBlank = &keep } }
+
+// BackslashEscapes reads \" and \\ inside quotes, as Spark writes by default.
+func BackslashEscapes() ReadOption { return func(c *readConfig) { c.backslash = true } }
+
+// NullValues lists unquoted texts that stand for null in every column, as the
+// empty field does.
+func NullValues(texts ...string) ReadOption {
+	texts = slices.Clone(texts)
+	return func(c *readConfig) { c.nulls = texts }
+}
+
+// DecimalMark sets the decimal mark to '.' or ','. The other then separates
+// thousands. By default each file's own numbers decide.
+func DecimalMark(mark rune) ReadOption {
+	return func(c *readConfig) {
+		if c.style.Mark, c.markGiven = textval.Point, true; mark == ',' {
+			c.style.Mark = textval.Comma
+		}
+		c.require(mark == '.' || mark == ',', "DecimalMark(%q): use '.' or ','", mark)
+	}
+}
+
+// DateOrder settles dates such as 03/04/2026, and allows two-digit years, which
+// stand for 1969 to 2068. By default each file's own dates decide.
+func DateOrder(order Order) ReadOption {
+	return func(c *readConfig) {
+		c.style.Order, c.style.OrderGiven = textval.Order(order), true
+		c.require(order == DayFirst || order == MonthFirst, "DateOrder(%d): use DayFirst or MonthFirst", order)
+	}
+}
+
+// TimeLayouts replaces the built-in spellings of times by layouts of package
+// time, or [UnixSeconds], [UnixMillis] or [ExcelSerial]. The first that fits is used.
+func TimeLayouts(layouts ...string) ReadOption {
+	layouts = slices.Clone(layouts)
+	return func(c *readConfig) { c.style.Layouts = layouts }
+}
+
+// TimeZone sets the zone of times that name none. The default is UTC.
+func TimeZone(zone *time.Location) ReadOption { return func(c *readConfig) { c.style.Zone = zone } }
+
+// MaxRecordBytes sets the longest record, up to 1 GiB. A longer one fails the
+// run, even when rejects are collected.
+func MaxRecordBytes(n int) ReadOption {
+	return func(c *readConfig) {
+		c.limit = n
+		c.require(n > 0 && n <= 1<<30, "MaxRecordBytes(%d): use 1 byte to 1 GiB", n)
+	}
+}
+
+// SplitBytes cuts uncompressed files into splits of about n bytes. The default,
+// also chosen by 0, is 1 to 32 MiB, by the size of the input and the number of tasks.
+func SplitBytes(n int64) ReadOption {
+	return func(c *readConfig) {
+		c.splitBytes = n
+		c.require(n >= 0, "SplitBytes(%d): the size is negative", n)
+	}
+}
+
+// WriteOption changes how shards are written.
+type WriteOption func(*writeConfig)
+
+type writeConfig struct {
+	separator          rune
+	raw, noHeader, bom bool
+	compression        fileio.Compression
+}
+
+func newWriteConfig(opts []WriteOption) (*writeConfig, error) {
+	c := &writeConfig{separator: ','}
+	for _, opt := range opts {
+		if opt != nil {
+			opt(c)
+		}
+	}
+	if !validSeparator(c.separator) {
+		return c, fmt.Errorf("csvio.WriteSeparator"+badSeparator, c.separator)
+	}
+	return c, nil
+}
+
+// WriteSeparator sets the character between fields. The default is a comma.
+func WriteSeparator(r rune) WriteOption { return func(c *writeConfig) { c.separator = r } }
+
+// RawText writes text exactly as it is. By default, text that a spreadsheet
+// would run as a formula gets an apostrophe in front.
+func RawText() WriteOption { return func(c *writeConfig) { c.raw = true } }
+
+// NoHeader leaves the header out.
+func NoHeader() WriteOption { return func(c *writeConfig) { c.noHeader = true } }
+
+// ByteOrderMark starts each shard with the mark by which Excel knows UTF-8.
+func ByteOrderMark() WriteOption { return func(c *writeConfig) { c.bom = true } }
+
+// Gzip compresses the shards with gzip, and ends their names in ".gz".
+func Gzip() WriteOption { return func(c *writeConfig) { c.compression = fileio.Gzip } }
+
+// Zstd compresses the shards with zstd, and ends their names in ".zst".
+func Zstd() WriteOption { return func(c *writeConfig) { c.compression = fileio.Zstd } }

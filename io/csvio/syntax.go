@@ -1,0 +1,193 @@
+package csvio
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/bits"
+	"unsafe"
+
+	"github.com/millrace/millrace/internal/textval"
+)
+
+// syntax is how a file marks its fields. A quote opens only at the start of a
+// field; anywhere else it is text. LF, CRLF and CR all end a record.
+type syntax struct {
+	sep             byte
+	trim, backslash bool
+}
+
+func (s syntax) ends(c byte) bool    { return c == s.sep || c == '\n' || c == '\r' }
+func (s syntax) isSpace(c byte) bool { return (c == ' ' || c == '\t') && c != s.sep }
+
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
+// indexStop returns the position of the first stop byte or line end from i on,
+// eight bytes at a time. The text must end in a line end, with padding after.
+func indexStop(text unsafe.Pointer, i int, stop byte) int {
+	for {
+		w := word(text, i)
+		x := w ^ ones*uint64(stop)
+		found := ((x-ones)&^x | (w-ones*('\r'+1))&^w) & highs
+		if found == 0 {
+			i += 8
+			continue
+		}
+		i += bits.TrailingZeros64(found) >> 3
+		if c := at(text, i); c == stop || c == '\n' || c == '\r' {
+			return i
+		}
+		i++ // some other control character
+	}
+}
+
+// closingQuote returns the position of the quote that ends a quoted field whose
+// text starts at i, or -1, and whether that text holds escapes.
+func (s syntax) closingQuote(data []byte, i int) (end int, escaped bool) {
+	for {
+		n := bytes.IndexByte(data[i:], '"')
+		if n < 0 {
+			return -1, false
+		}
+		end = i + n
+		if s.backslash && bytes.IndexByte(data[i:end], '\\') >= 0 {
+			escaped = true
+			if run := n - len(bytes.TrimRight(data[i:end], `\`)); run%2 == 1 {
+				i = end + 1
+				continue
+			}
+		}
+		if data[end+1] != '"' {
+			return end, escaped
+		}
+		i, escaped = end+2, true
+	}
+}
+
+// inQuotes reports whether a quoted field is open after some whole lines. It
+// follows the same rules as [record.parse].
+func (s syntax) inQuotes(data []byte, inside bool) bool {
+	for i := 0; ; inside = !inside {
+		if inside {
+			end, _ := s.closingQuote(data, i)
+			if end < 0 {
+				return true
+			}
+			i = end + 1
+			continue
+		}
+		for opens := false; !opens; i++ {
+			n := bytes.IndexByte(data[i:], '"')
+			if n < 0 {
+				return false
+			}
+			i += n
+			before := i - 1
+			for s.trim && before >= 0 && s.isSpace(data[before]) {
+				before--
+			}
+			opens = before < 0 || s.ends(data[before])
+		}
+	}
+}
+
+// cell is a field's text, valid until the next record is parsed.
+type cell struct {
+	text   string
+	quoted bool
+}
+
+// record is one parsed record.
+type record struct {
+	cells []cell
+	// raw is the record as written, without its line end.
+	raw []byte
+	// flaw says what is malformed, in the field numbered flawAt from 1.
+	flaw    error
+	flawAt  int
+	scratch []byte
+}
+
+var (
+	errAfterQuote = errors.New(`text follows the closing quote (a quote inside quotes is written ""; for \" set the BackslashEscapes option)`)
+	errTooWide    = fmt.Errorf("the record has more than %d fields", MaxColumns)
+)
+
+// parse reads the record at the start of data, which is whole padded lines. It
+// returns the record's length, or 0 if data ends inside quotes.
+func (r *record) parse(data []byte, s syntax) int {
+	r.cells, r.scratch, r.flaw, r.flawAt = r.cells[:0], r.scratch[:0], nil, 0
+	base := unsafe.Pointer(unsafe.SliceData(data))
+	for i := 0; ; i++ {
+		for s.trim && s.isSpace(data[i]) {
+			i++
+		}
+		var c cell
+		if start := i; data[i] != '"' {
+			i = indexStop(base, i, s.sep)
+			end := i
+			for s.trim && end > start && s.isSpace(data[end-1]) {
+				end--
+			}
+			c.text = textval.View(data[start:end])
+		} else {
+			end, escaped := s.closingQuote(data, i+1)
+			if end < 0 {
+				return 0
+			}
+			if c = (cell{textval.View(data[start+1 : end]), true}); escaped {
+				c.text = r.unescape(c.text, s)
+			}
+			for i = end + 1; s.isSpace(data[i]); {
+				i++
+			}
+			if !s.ends(data[i]) {
+				r.fail(errAfterQuote, len(r.cells)+1)
+				i = indexStop(base, i, s.sep)
+			}
+		}
+		if len(r.cells) < MaxColumns {
+			r.cells = append(r.cells, c)
+		} else {
+			r.fail(errTooWide, 0)
+		}
+		if data[i] != s.sep {
+			r.raw = data[:i]
+			return afterLineEnd(data, i)
+		}
+	}
+}
+
+func afterLineEnd(data []byte, i int) int {
+	if data[i] == '\r' && i+1 < len(data) && data[i+1] == '\n' {
+		return i + 2
+	}
+	return i + 1
+}
+
+func (r *record) fail(err error, field int) {
+	if r.flaw == nil {
+		r.flaw, r.flawAt = err, field
+	}
+}
+
+func (r *record) unescape(text string, s syntax) string {
+	start := len(r.scratch)
+	for i := 0; i < len(text); i++ {
+		if c := text[i]; c == '"' || s.backslash && c == '\\' && (text[i+1] == '"' || text[i+1] == '\\') {
+			i++
+		}
+		r.scratch = append(r.scratch, text[i])
+	}
+	return textval.View(r.scratch[start:])
+}
+
+// blank reports whether the record holds only separators and spaces.
+func (r *record) blank(s syntax) bool {
+	for _, c := range r.raw {
+		if c != s.sep && !s.isSpace(c) {
+			return false
+		}
+	}
+	return true
+}

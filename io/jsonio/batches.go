@@ -1,0 +1,102 @@
+package jsonio
+
+import (
+	"context"
+	"io"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/millrace/millrace/internal/fileio"
+	"github.com/millrace/millrace/internal/jsonval"
+	"github.com/millrace/millrace/internal/textfile"
+	"github.com/millrace/millrace/sdk"
+)
+
+// batchSource reads Arrow records.
+type batchSource struct {
+	*fileio.Input
+	config *readConfig
+}
+
+// Splits reads all the input to find a schema that holds every value.
+func (s batchSource) Splits(ctx context.Context, hint int) ([]Split, error) {
+	wholes, err := surveyFiles(ctx, s.Input, s.config, false)
+	if err != nil {
+		return nil, err
+	}
+	splits, err := cutFiles(ctx, wholes, s.config, hint)
+	if err != nil {
+		return nil, err
+	}
+	shapes, err := textfile.Each(ctx, splits, func(ctx context.Context, split Split) (shape jsonval.Shape, err error) {
+		var o jsonval.Observer
+		for i := 0; i < len(split.parts) && err == nil; i++ {
+			err = s.observe(ctx, split.parts[i], &o)
+		}
+		return o.Shape, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var all jsonval.Shape
+	for i := range shapes {
+		all.Merge(&shapes[i])
+	}
+	columns, err := all.Columns()
+	for i := range splits {
+		splits[i].columns = columns
+	}
+	return splits, wholes[0].piece.Name(err)
+}
+
+func (s batchSource) observe(ctx context.Context, p part, o *jsonval.Observer) error {
+	f, err := openFramer(ctx, p, s.config)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	for {
+		if err := f.next(); err == io.EOF { //nolint:errorlint // next returns it bare
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if reject := f.judge(o.Observe); reject != nil {
+			return *reject
+		}
+	}
+}
+
+func (s batchSource) Open(context.Context, sdk.TaskInfo) (sdk.Reader[arrow.Record, Split], error) {
+	return textfile.Opener[arrow.Record, Split](func(ctx context.Context, split Split) sdk.SplitReader[arrow.Record] {
+		builder := jsonval.NewBuilder(split.columns)
+		// Sparse records with many keys take far more room than their text.
+		rows := min(16<<10, max(1<<20/len(split.columns), 64))
+		return textfile.Chain(split.parts, func(p part) (sdk.SplitReader[arrow.Record], error) {
+			f, err := openFramer(ctx, p, s.config)
+			return &batchReader{f, builder, rows}, err
+		})
+	}), nil
+}
+
+// batchReader reads one part as Arrow records.
+type batchReader struct {
+	*framer
+	builder *jsonval.Builder
+	rows    int
+}
+
+func (r *batchReader) Next() ([]arrow.Record, error) {
+	for n, size := 0, 0; n < r.rows && size < textfile.BatchBytes; n++ {
+		if err := r.next(); err == io.EOF && n > 0 { //nolint:errorlint // next returns it bare
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if reject := r.judge(r.builder.Add); reject != nil {
+			return nil, sdk.Final(*reject)
+		}
+		size += len(r.text)
+	}
+	return []arrow.Record{r.builder.Record()}, nil
+}

@@ -1,0 +1,74 @@
+package jsonio
+
+import (
+	"io"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/millrace/millrace/internal/fileio"
+	"github.com/millrace/millrace/internal/textfile"
+	"github.com/millrace/millrace/sdk"
+)
+
+// Read returns the records of the JSON files that a pattern stands for: a file,
+// a directory or a glob. T is usually a struct, as the package comment
+// describes. The first bad record fails the run with a [Reject].
+//
+// Strings share blocks of 8 KiB that are never reused.
+func Read[T any](p *sdk.Pipeline, pattern string, opts ...ReadOption) sdk.Collection[T] {
+	source := NewSource[T](pattern, opts...)
+	failIf(p, source.err)
+	return sdk.Read[T, Split](p, source)
+}
+
+// ReadWithRejects is [Read], except that bad records go to the second
+// collection. Faults that leave the rest of a file in doubt still fail the run:
+// a record over the size limit, damage to a compressed file, and, where records
+// are not lines, brackets or quotes that do not match.
+func ReadWithRejects[T any](p *sdk.Pipeline, pattern string, opts ...ReadOption) (sdk.Collection[T], sdk.Collection[Reject]) {
+	source := NewSource[T](pattern, opts...)
+	failIf(p, source.err)
+	return textfile.Separate(sdk.Read[textfile.Outcome[T, Reject], Split](p, lenientSource[T]{source}))
+}
+
+// ReadBatches returns JSON objects as Arrow records of one schema, with a
+// column for every key. It first reads all the input, to give each column a
+// type that holds every value: boolean, int64, uint64, float64, string, list or
+// struct. Where no type does, the column holds each value's JSON text, and is
+// marked so that [WriteBatches] restores it. A missing key is a null.
+func ReadBatches(p *sdk.Pipeline, pattern string, opts ...ReadOption) sdk.Collection[arrow.Record] {
+	config := newReadConfig(opts)
+	failIf(p, config.err)
+	return sdk.Read[arrow.Record, Split](p, batchSource{fileio.NewInput(pattern), config})
+}
+
+// Write writes one value a line to the shards part-00000.jsonl,
+// part-00001.jsonl and so on of a directory. NaN and the infinities, which JSON
+// lacks, are written bare, as Python and DuckDB write them.
+//
+// The output appears when the whole run has succeeded, and replaces the shards
+// of an earlier run.
+func Write[T any](c sdk.Collection[T], dir string, opts ...WriteOption) sdk.Step {
+	_, err := newRowEncoder[T](io.Discard)
+	failIf(c.Pipeline(), err)
+	return write(c, dir, opts, func(w io.Writer) (fileio.Encoder[T], error) { return newRowEncoder[T](w) })
+}
+
+// WriteBatches is [Write] for Arrow records, with an object for each row. Times
+// are written in ISO 8601, decimals with all their digits, binary data as
+// base64, and maps as objects.
+func WriteBatches(c sdk.Collection[arrow.Record], dir string, opts ...WriteOption) sdk.Step {
+	return write(c, dir, opts, func(w io.Writer) (fileio.Encoder[arrow.Record], error) {
+		return &batchEncoder{lineWriter{w: w}}, nil
+	})
+}
+
+func write[T any](c sdk.Collection[T], dir string, opts []WriteOption, encoder func(io.Writer) (fileio.Encoder[T], error)) sdk.Step {
+	return sdk.Write(c, fileio.NewSink(dir, ".jsonl", newWriteConfig(opts).compression, encoder))
+}
+
+func failIf(p *sdk.Pipeline, err error) {
+	if err != nil && p != nil {
+		p.Fail(err)
+	}
+}

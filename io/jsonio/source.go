@@ -1,0 +1,205 @@
+package jsonio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"unsafe"
+
+	"github.com/millrace/millrace/internal/fileio"
+	"github.com/millrace/millrace/internal/jsonval"
+	"github.com/millrace/millrace/internal/textfile"
+	"github.com/millrace/millrace/internal/textval"
+	"github.com/millrace/millrace/sdk"
+)
+
+// sampleRecords is how many records vote on the order of dates, unless what
+// they hold is ambiguous: then the survey reads on until some record settles it.
+const sampleRecords = 1000
+
+// Source is the [sdk.Source] behind [Read], for those who wrap sources.
+type Source[T any] struct {
+	input  *fileio.Input
+	config *readConfig
+	err    error
+}
+
+// NewSource returns a source of the records of the files that match a pattern,
+// as [Read] describes.
+func NewSource[T any](pattern string, opts ...ReadOption) *Source[T] {
+	s := &Source[T]{input: fileio.NewInput(pattern), config: newReadConfig(opts)}
+	_, err := s.newDecoder(&s.config.style)
+	s.err = errors.Join(s.config.err, err)
+	return s
+}
+
+func (s *Source[T]) newDecoder(style *textval.Style) (*jsonval.Decoder, error) {
+	d, err := jsonval.NewDecoder(reflect.TypeFor[T](), style)
+	if err != nil {
+		return nil, fmt.Errorf("jsonio: %w", err)
+	}
+	return d, nil
+}
+
+// Configure checks the record type and the options, and finds the files.
+func (s *Source[T]) Configure(ctx context.Context) error {
+	if s.err != nil {
+		return s.err
+	}
+	return s.input.Configure(ctx)
+}
+
+// Statistics estimates the input's size once decompressed.
+func (s *Source[T]) Statistics(ctx context.Context) (sdk.Statistics, error) {
+	return s.input.Statistics(ctx)
+}
+
+// Splits settles each file's layout, encoding and order of dates, cuts large
+// files and packs small ones. Cutting a file takes one quick pass over it.
+func (s *Source[T]) Splits(ctx context.Context, hint int) ([]Split, error) {
+	if s.err != nil {
+		return nil, s.err
+	}
+	t := reflect.TypeFor[T]()
+	wholes, err := surveyFiles(ctx, s.input, s.config, (t.Kind() == reflect.Slice || t.Kind() == reflect.Array) && !textval.IsScalar(t))
+	if err == nil {
+		err = s.checkKeys(ctx, wholes)
+	}
+	if err == nil {
+		wholes, err = textfile.Each(ctx, wholes, s.settleDates)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return cutFiles(ctx, wholes, s.config, hint)
+}
+
+// sample decodes the records of a file, telling more of each whether it was
+// good, for as long as more returns true.
+func (s *Source[T]) sample(ctx context.Context, p part, d *jsonval.Decoder, more func(good bool) bool) error {
+	f, err := openFramer(ctx, p, s.config)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	for row := make([]T, 1); ; clear(row) {
+		if err := f.next(); err == io.EOF { //nolint:errorlint // next returns it bare
+			return nil
+		} else if err != nil || !more(d.Decode(f.text, unsafe.Pointer(&row[0])) == nil) {
+			return err
+		}
+	}
+}
+
+// checkKeys fails if a nullable field's key, which any one record may leave
+// out, is in no record at all. It reads only until it has seen them all.
+func (s *Source[T]) checkKeys(ctx context.Context, wholes []part) error {
+	d, err := s.newDecoder(&s.config.style)
+	if err != nil {
+		return err
+	}
+	var witness string // a file with a good record
+	for _, p := range wholes {
+		if len(d.Unseen()) == 0 {
+			break
+		}
+		err := s.sample(ctx, p, d, func(good bool) bool {
+			if good && witness == "" {
+				witness = p.piece.File.Path
+			}
+			return len(d.Unseen()) > 0
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if missing := d.Unseen(); len(missing) > 0 && witness != "" {
+		return fmt.Errorf(`%s: missing key %q: no record of the input has it (the tag option "optional" allows that)`, witness, missing[0])
+	}
+	return nil
+}
+
+func (s *Source[T]) settleDates(ctx context.Context, p part) (part, error) {
+	style, votes := s.config.style, new(textval.Votes)
+	// Any order will do here: it lets a record be decoded past an ambiguous date.
+	style.Votes, style.Order = votes, textval.DayFirst
+	d, err := s.newDecoder(&style)
+	if err != nil || !d.UsesTime() || style.OrderGiven || style.Layouts != nil {
+		return p, err
+	}
+	n := 0
+	err = s.sample(ctx, p, d, func(bool) bool {
+		n++
+		return n < sampleRecords || votes.OrderPending()
+	})
+	p.order = votes.Order()
+	return p, err
+}
+
+// Open prepares a task for reading.
+func (s *Source[T]) Open(context.Context, sdk.TaskInfo) (sdk.Reader[T, Split], error) {
+	return textfile.Opener[T, Split](func(ctx context.Context, split Split) sdk.SplitReader[T] {
+		return textfile.Chain(split.parts, func(p part) (sdk.SplitReader[T], error) { return s.openPart(ctx, p, false) })
+	}), s.err
+}
+
+func (s *Source[T]) openPart(ctx context.Context, p part, lenient bool) (*rowReader[T], error) {
+	style := s.config.style
+	style.Order = p.order
+	d, err := s.newDecoder(&style)
+	if err != nil {
+		return nil, err
+	}
+	f, err := openFramer(ctx, p, s.config)
+	return &rowReader[T]{framer: f, decoder: d, lenient: lenient}, err
+}
+
+// lenientSource gives rejects along with the rows.
+type lenientSource[T any] struct{ *Source[T] }
+
+func (s lenientSource[T]) Open(context.Context, sdk.TaskInfo) (sdk.Reader[textfile.Outcome[T, Reject], Split], error) {
+	type outcome = textfile.Outcome[T, Reject]
+	return textfile.Opener[outcome, Split](func(ctx context.Context, split Split) sdk.SplitReader[outcome] {
+		return textfile.Chain(split.parts, func(p part) (sdk.SplitReader[outcome], error) {
+			r, err := s.openPart(ctx, p, true)
+			return textfile.Outcomes[T, Reject](r), err
+		})
+	}), s.err
+}
+
+// rowReader reads the records of one part.
+type rowReader[T any] struct {
+	*framer
+	decoder *jsonval.Decoder
+	rows    []T
+	lenient bool
+	rejects []Reject
+}
+
+func (r *rowReader[T]) Rejects() []Reject { return r.rejects }
+
+func (r *rowReader[T]) Next() ([]T, error) {
+	r.rows, r.rejects = r.rows[:0], r.rejects[:0]
+	decode := func(text []byte) *jsonval.Error {
+		return r.decoder.Decode(text, unsafe.Pointer(&r.rows[len(r.rows)-1]))
+	}
+	for n, size := 0, 0; n < textfile.BatchRows && size < textfile.BatchBytes; n++ {
+		if err := r.next(); err == io.EOF && n > 0 { //nolint:errorlint // next returns it bare
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		size += len(r.text)
+		var zero T
+		r.rows = append(r.rows, zero)
+		if reject := r.judge(decode); reject != nil {
+			if !r.lenient {
+				return nil, sdk.Final(*reject)
+			}
+			r.rows, r.rejects = r.rows[:len(r.rows)-1], append(r.rejects, *reject)
+		}
+	}
+	return r.rows, nil
+}

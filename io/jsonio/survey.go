@@ -1,0 +1,98 @@
+package jsonio
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/millrace/millrace/internal/fileio"
+	"github.com/millrace/millrace/internal/jsonval"
+	"github.com/millrace/millrace/internal/textfile"
+)
+
+// Split is the pieces of files that a task reads in one go, with what was
+// settled about each file. It is encodable.
+type Split struct {
+	parts []part
+	// columns is the schema, when there is no Go type.
+	columns []jsonval.Column
+}
+
+// surveyFiles finds the layout of each file. With arrays set, the records are
+// themselves arrays.
+func surveyFiles(ctx context.Context, input *fileio.Input, c *readConfig, arrays bool) ([]part, error) {
+	files, err := input.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return textfile.Each(ctx, files, func(ctx context.Context, f fileio.File) (part, error) {
+		p := part{piece: textfile.Whole(f, c.encoding), layout: c.layout, order: c.style.Order}
+		buf, err := p.piece.Peek(ctx, c.limit)
+		if err != nil {
+			return p, err
+		}
+		defer func() { _ = buf.Close() }()
+		buf.Ragged = true
+		var head []byte
+		for len(head) == 0 && err == nil {
+			err = buf.Fill(len(buf.Data))
+			head = bytes.TrimLeft(buf.Data, " \t\r\n")
+		}
+		if p.piece.Encoding = buf.Encoding; p.layout == 0 {
+			p.layout = guessLayout(head, arrays)
+		}
+		if errors.Is(err, io.EOF) || errors.As(err, new(textfile.TooLongError)) {
+			return p, nil
+		}
+		return p, p.piece.Name(err)
+	})
+}
+
+func guessLayout(head []byte, arrays bool) Layout {
+	if len(head) == 0 {
+		return Lines
+	}
+	line, size := textfile.LineEnd(head), valueEnd(head)
+	if head[0] == '[' {
+		if !arrays || len(bytes.TrimSpace(head[:line])) == 1 {
+			return Array
+		}
+		return Lines
+	}
+	// A first line that is merely broken must not turn the file into one record.
+	if head[0] == '{' && (size > line && jsonval.IsValue(head[:size]) || size == 0 && len(bytes.TrimSpace(head[:line])) == 1) {
+		return Sequence
+	}
+	return Lines
+}
+
+// cutFiles turns whole files into splits.
+func cutFiles(ctx context.Context, wholes []part, c *readConfig, hint int) ([]Split, error) {
+	step := c.splitBytes
+	if step == 0 {
+		files := make([]fileio.File, len(wholes))
+		for i, p := range wholes {
+			files[i] = p.piece.File
+		}
+		step = fileio.SplitSize(files, hint)
+	}
+	cuts, err := textfile.Each(ctx, wholes, func(ctx context.Context, p part) ([]part, error) {
+		if p.layout != Lines || hint <= 1 && c.splitBytes == 0 {
+			return []part{p}, nil
+		}
+		cutter := textfile.Cutter{File: p.piece.File, Step: step, Encoding: p.piece.Encoding, Limit: c.limit}
+		pieces, err := cutter.Cut(ctx)
+		parts := make([]part, len(pieces))
+		for i, piece := range pieces {
+			parts[i] = part{piece, p.layout, p.order}
+		}
+		return parts, err
+	})
+	var splits []Split
+	for _, parts := range textfile.Pack(slices.Concat(cuts...), step, func(p part) textfile.Piece { return p.piece }) {
+		splits = append(splits, Split{parts: parts})
+	}
+	return splits, err
+}
