@@ -134,10 +134,13 @@ func (w *walker) quoteDirectories(pattern string) (string, error) {
 			continue
 		}
 		info, err := w.fsys.Stat(w.ctx, pattern[:i])
-		if err != nil && !cannotExist(err) {
+		if cannotExist(err) {
+			break
+		}
+		if err != nil {
 			return "", err
 		}
-		if err != nil || info.Kind != filesystem.Directory {
+		if info.Kind != filesystem.Directory {
 			break
 		}
 		literal = i
