@@ -1,0 +1,250 @@
+package parquet
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"math"
+
+	"github.com/apache/arrow/go/v17/arrow"
+)
+
+const arrowSchemaKey = "ARROW:schema"
+
+// File is the footer of a Parquet file. It does not change once it is read.
+type File struct {
+	// Columns are the top-level columns.
+	Columns []*Node
+	Groups  []RowGroup
+	// Checksum of the footer tells one version of a file from another.
+	Checksum uint32
+
+	dataEnd int64
+}
+
+// RowGroup is a run of rows whose columns can be read apart from all others.
+type RowGroup struct {
+	// First is the number of rows in the groups before this one.
+	First, Rows int64
+	chunks      []chunk
+}
+
+// chunk locates one leaf column of one row group.
+type chunk struct {
+	start, size, rawSize, values int64
+	physical                     Physical
+	codec                        Codec
+	err                          error // why it cannot be read
+}
+
+// ReadFooter reads the footer of a file of the given size. INT96 columns get
+// the type int96, which is a timestamp type or [arrowbind.WideTime].
+func ReadFooter(r io.ReaderAt, size int64, int96 arrow.DataType) (*File, error) {
+	if err := checkHost(); err != nil {
+		return nil, err
+	}
+	if size < 12 {
+		return nil, fmt.Errorf("not a Parquet file, or truncated: it has only %d bytes", size)
+	}
+	tail := make([]byte, min(size, 32<<10))
+	if err := readAt(r, tail, size-int64(len(tail))); err != nil {
+		return nil, err
+	}
+	switch string(tail[len(tail)-4:]) {
+	case magic:
+	case "PARE":
+		return nil, unsupported("encryption")
+	default:
+		return nil, errors.New("not a Parquet file, or truncated: it does not end in " + magic)
+	}
+	n := int64(le.Uint32(tail[len(tail)-8:]))
+	if n > size-12 {
+		return nil, corrupt("a footer of %d bytes in a file of %d", n, size)
+	}
+	if n > maxFooterBytes {
+		return nil, fmt.Errorf("the footer has %d bytes; the limit is %d", n, maxFooterBytes)
+	}
+	footer := tail[:len(tail)-8]
+	if n <= int64(len(footer)) {
+		footer = footer[int64(len(footer))-n:]
+	} else {
+		footer = make([]byte, n)
+		if err := readAt(r, footer, size-8-n); err != nil {
+			return nil, err
+		}
+	}
+	return parseFooter(footer, size-8-n, int96)
+}
+
+func readAt(r io.ReaderAt, b []byte, off int64) error {
+	n, err := r.ReadAt(b, off)
+	if n == len(b) {
+		return nil
+	}
+	if err == nil || errors.Is(err, io.EOF) {
+		return fmt.Errorf("truncated: the file ends at byte %d", off+int64(n))
+	}
+	return err
+}
+
+func parseFooter(footer []byte, dataEnd int64, int96 arrow.DataType) (*File, error) {
+	f := &File{Checksum: crc32.ChecksumIEEE(footer), dataEnd: dataEnd}
+	var elements []element
+	var stored []byte
+	var declared, rows int64
+	t := &thriftReader{b: footer, typ: tStruct}
+	t.fields(1<<2|1<<3|1<<4, func(id int) {
+		switch id {
+		case 2:
+			t.list(func() { elements = append(elements, t.element()) })
+		case 3:
+			declared = t.size()
+		case 4:
+			t.list(func() {
+				g := t.rowGroup()
+				if g.Rows > math.MaxInt64-rows {
+					t.fail(errThriftRange)
+				}
+				g.First, rows = rows, rows+g.Rows
+				f.Groups = append(f.Groups, g)
+			})
+		case 5:
+			t.list(func() {
+				if key, value := t.keyValue(); string(key) == arrowSchemaKey {
+					stored = value
+				}
+			})
+		}
+	})
+	if t.err != nil {
+		return nil, corrupt("the footer: %w", t.err)
+	}
+	// Some writers leave the total at zero.
+	if declared != rows && declared != 0 {
+		return nil, corrupt("the footer declares %d rows, and its row groups %d", declared, rows)
+	}
+	s := schemaBuilder{rest: elements, int96: int96}
+	var err error
+	if f.Columns, err = s.root(); err != nil {
+		return nil, err
+	}
+	for i, g := range f.Groups {
+		if len(g.chunks) != s.leaves {
+			return nil, corrupt("row group %d has %d columns, and the schema %d", i, len(g.chunks), s.leaves)
+		}
+	}
+	restoreTypes(f.Columns, stored)
+	return f, nil
+}
+
+func (t *thriftReader) keyValue() (key, value []byte) {
+	t.fields(1<<1, func(id int) {
+		switch id {
+		case 1:
+			key = t.binary()
+		case 2:
+			value = t.binary()
+		}
+	})
+	return key, value
+}
+
+func (t *thriftReader) rowGroup() (g RowGroup) {
+	t.fields(1<<1|1<<3, func(id int) {
+		switch id {
+		case 1:
+			t.list(func() { g.chunks = append(g.chunks, t.chunk()) })
+		case 3:
+			g.Rows = t.size()
+		}
+	})
+	return g
+}
+
+var (
+	errExternalChunk  = unsupported("column data in another file")
+	errEncryptedChunk = unsupported("encryption")
+)
+
+func (t *thriftReader) chunk() (c chunk) {
+	described := false
+	t.fields(0, func(id int) {
+		switch id {
+		case 1:
+			if len(t.binary()) > 0 {
+				c.err = errExternalChunk
+			}
+		case 3:
+			described = true
+			t.chunkMetadata(&c)
+		case 8, 9:
+			described, c.err = true, errEncryptedChunk
+		}
+	})
+	if !described {
+		t.fail(errThriftField)
+	}
+	return c
+}
+
+func (t *thriftReader) chunkMetadata(c *chunk) {
+	var dictionary int64
+	t.fields(1<<1|1<<4|1<<5|1<<6|1<<7|1<<9, func(id int) {
+		switch id {
+		case 1:
+			c.physical = Physical(t.i32())
+		case 4:
+			c.codec = Codec(t.i32())
+		case 5:
+			c.values = t.size()
+		case 6:
+			c.rawSize = t.size()
+		case 7:
+			c.size = t.size()
+		case 9:
+			c.start = t.size()
+		case 11:
+			dictionary = t.i64()
+		}
+	})
+	if dictionary > 0 && (dictionary < c.start || c.start == 0) {
+		c.start = dictionary
+	}
+}
+
+// Bytes estimates the decoded size of a column in a row group.
+func (g *RowGroup) Bytes(n *Node) (total int64) {
+	for leaf := range n.Leaves {
+		c := &g.chunks[leaf.leaf]
+		// Dictionary encoding makes the stored size an underestimate.
+		const most = 1 << 40
+		total += max(min(c.rawSize, most), min(min(c.values, 1<<36)*int64(max(leaf.element.width(), 1)), most))
+	}
+	return total
+}
+
+// Check reports why a column cannot be read from a row group, if the footer
+// tells.
+func (f *File) Check(g *RowGroup, n *Node) error {
+	if err := n.Err(); err != nil {
+		return err
+	}
+	for leaf := range n.Leaves {
+		c := &g.chunks[leaf.leaf]
+		switch {
+		case c.err != nil:
+			return c.err
+		case c.physical != leaf.element.physical:
+			return corrupt("a column chunk is not of its column's type")
+		case c.values < g.Rows, c.values != g.Rows && (leaf.rep == 0 || g.Rows == 0):
+			return corrupt("a column chunk has %d values for %d rows", c.values, g.Rows)
+		case c.values > 0 && (c.start < int64(len(magic)) || c.start >= f.dataEnd || c.size > f.dataEnd-c.start):
+			return corrupt("a column chunk lies outside the file")
+		}
+		if err := c.codec.check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,17 @@
+// Package arrowio reads and writes Arrow's IPC file format (also called
+// Feather version 2) and stream format, as structs or as record batches.
+//
+// [Read] tells the two formats apart by content. The batches of a file are read
+// in parallel, and a stream by one task. A field takes its column's name from
+// the tag `arrow:"name"`, else `millrace:"name"`, else its own name, ignoring
+// case, spaces and underscores. A missing column, a wrong type or a null that
+// the field cannot hold is an error, never a zero value; [ReadWithRejects] sets
+// such rows aside instead. [ReadBatches] needs no struct.
+//
+// [Write] and [WriteBatches] make a directory of part-* shards that appears all
+// at once or not at all.
+//
+// The manual's page on Parquet and Arrow lists the types, the tag options, the
+// limits and the features that are not supported, whose errors match
+// [errors.ErrUnsupported].
+package arrowio

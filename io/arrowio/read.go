@@ -1,0 +1,70 @@
+package arrowio
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/millrace/millrace/internal/arrowbind"
+	"github.com/millrace/millrace/internal/columnio"
+	"github.com/millrace/millrace/sdk"
+)
+
+const tag = "arrow"
+
+// ReadOption changes how files are read.
+type ReadOption func(*readConfig)
+
+type readConfig struct {
+	columns []string
+}
+
+// Columns makes [ReadBatches] give only the named columns, in that order. Names
+// match as those of fields do.
+func Columns(names ...string) ReadOption {
+	names = slices.Clone(names)
+	return func(c *readConfig) { c.columns = names }
+}
+
+// Read gives the rows of the files that match a pattern: a file, a directory or
+// a glob, in which "**" crosses directories. T is a struct. Files that do not
+// have its columns fail the run before any work.
+func Read[T any](p *sdk.Pipeline, pattern string, opts ...ReadOption) sdk.Collection[T] {
+	return sdk.Read(p, checkedSource[T](p, pattern, opts))
+}
+
+// Reject is a row with a value that its field cannot hold, such as a null in a
+// field that is no pointer.
+type Reject struct {
+	File string
+	// Row counts from 1 in the file.
+	Row int64
+	// Column is the first column that has such a value.
+	Column string
+	Reason string
+}
+
+// ReadWithRejects is like [Read], but a row that does not fit T becomes a
+// reject. A missing column, a wrong type or a corrupt file still fails the run.
+func ReadWithRejects[T any](p *sdk.Pipeline, pattern string, opts ...ReadOption) (sdk.Collection[T], sdk.Collection[Reject]) {
+	s := checkedSource[T](p, pattern, opts)
+	return columnio.ReadWithRejects(p, s, s.opener, func(f arrowbind.Fault) Reject {
+		return Reject{File: f.File, Row: f.Row, Column: f.Column, Reason: f.Err.Error()}
+	})
+}
+
+// ReadBatches gives the files' own batches as records of one schema, which stay
+// valid without Retain and must not be released. A file with no rows gives one
+// record with none.
+func ReadBatches(p *sdk.Pipeline, pattern string, opts ...ReadOption) sdk.Collection[arrow.Record] {
+	return Read[arrow.Record](p, pattern, opts...)
+}
+
+func checkedSource[T any](p *sdk.Pipeline, pattern string, opts []ReadOption) *Source[T] {
+	s := NewSource[T](pattern, opts...)
+	if err := s.check(); err != nil {
+		p.Fail(fmt.Errorf("reading Arrow: %w", err))
+	}
+	return s
+}

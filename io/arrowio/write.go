@@ -1,0 +1,89 @@
+package arrowio
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/ipc"
+
+	"github.com/millrace/millrace/internal/arrowipc"
+	"github.com/millrace/millrace/internal/columnio"
+	"github.com/millrace/millrace/sdk"
+)
+
+// Codec is a way of compressing the buffers of a batch.
+type Codec int
+
+// The codecs of the IPC formats.
+const (
+	Uncompressed Codec = iota
+	LZ4
+	Zstd
+)
+
+// WriteOption changes how shards are written.
+type WriteOption func(*writeConfig)
+
+type writeConfig struct {
+	codec  Codec
+	stream bool
+}
+
+// Compression sets the codec. The default is [Uncompressed].
+func Compression(codec Codec) WriteOption { return func(c *writeConfig) { c.codec = codec } }
+
+// Stream writes the stream format, in shards named part-*.arrows.
+func Stream() WriteOption { return func(c *writeConfig) { c.stream = true } }
+
+// Write writes structs to a directory of part-*.arrow shards in the file format,
+// which replaces an earlier run's all at once when the run succeeds. Fields are
+// named as for [Read]; pointers, slices and maps are nullable, and nil is null.
+func Write[T any](c sdk.Collection[T], dir string, opts ...WriteOption) sdk.Step {
+	format, err := newFormat(opts)
+	sink, typeErr := columnio.StructSink[T](dir, format)
+	if err = errors.Join(err, typeErr); err != nil {
+		c.Pipeline().Fail(fmt.Errorf("writing Arrow: %w", err))
+	}
+	return sdk.Write(c, sink)
+}
+
+// WriteBatches is like [Write] for records, which must all have one schema. With
+// no record at all, the one shard has no columns. The file format cannot change
+// a dictionary between batches, so there a dictionary column is written as its
+// values.
+func WriteBatches(c sdk.Collection[arrow.Record], dir string, opts ...WriteOption) sdk.Step {
+	format, err := newFormat(opts)
+	if err != nil {
+		c.Pipeline().Fail(fmt.Errorf("writing Arrow: %w", err))
+	}
+	return sdk.Write(c, columnio.RecordSink(dir, format))
+}
+
+func newFormat(opts []WriteOption) (format columnio.Format, err error) {
+	var config writeConfig
+	for _, opt := range opts {
+		opt(&config)
+	}
+	var compression []ipc.Option
+	switch config.codec {
+	case Uncompressed:
+	case LZ4:
+		compression = []ipc.Option{ipc.WithLZ4()}
+	case Zstd:
+		compression = []ipc.Option{ipc.WithZstd()}
+	default:
+		err = fmt.Errorf("Compression(%d): there is no such codec", config.codec)
+	}
+	format = columnio.Format{
+		Tag: tag, Ext: ".arrow", Rows: 65536, Bytes: 4 << 20,
+		NewWriter: func(w io.Writer, schema *arrow.Schema) (columnio.RecordWriter, error) {
+			return arrowipc.NewWriter(w, schema, config.stream, compression...)
+		},
+	}
+	if config.stream {
+		format.Ext = ".arrows"
+	}
+	return format, err
+}

@@ -1,0 +1,96 @@
+package parquetio
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/millrace/millrace/internal/columnio"
+	"github.com/millrace/millrace/internal/parquet"
+	"github.com/millrace/millrace/sdk"
+)
+
+// DefaultRowGroupRows is the size of a row group unless [RowGroupRows] says
+// otherwise.
+const DefaultRowGroupRows = 122_880
+
+// Codec is a way of compressing pages.
+type Codec int
+
+// The codecs that can be written. LZ4 is what the format calls LZ4_RAW.
+const (
+	Snappy Codec = iota
+	Zstd
+	Gzip
+	LZ4
+	Brotli
+	Uncompressed
+)
+
+var codecs = [...]parquet.Codec{
+	Snappy: parquet.Snappy, Zstd: parquet.Zstd, Gzip: parquet.Gzip,
+	LZ4: parquet.LZ4, Brotli: parquet.Brotli, Uncompressed: parquet.Uncompressed,
+}
+
+// WriteOption changes how shards are written.
+type WriteOption func(*writeConfig)
+
+type writeConfig struct {
+	codec     Codec
+	groupRows int
+}
+
+// Compression sets the codec. The default is [Snappy].
+func Compression(codec Codec) WriteOption { return func(c *writeConfig) { c.codec = codec } }
+
+// RowGroupRows sets the number of rows in a row group. A group also ends at
+// 64 MiB compressed, which bounds a task's memory.
+func RowGroupRows(n int) WriteOption { return func(c *writeConfig) { c.groupRows = n } }
+
+// Write writes structs to a directory of part-*.parquet shards, which replaces
+// an earlier run's all at once when the run succeeds. Fields are named as for
+// [Read]; pointers, slices and maps are nullable, and nil is null.
+func Write[T any](c sdk.Collection[T], dir string, opts ...WriteOption) sdk.Step {
+	format, err := newFormat(opts)
+	sink, typeErr := columnio.StructSink[T](dir, format)
+	if err == nil {
+		err = typeErr
+	}
+	if err != nil {
+		c.Pipeline().Fail(fmt.Errorf("writing Parquet: %w", err))
+	}
+	return sdk.Write(c, sink)
+}
+
+// WriteBatches is like [Write] for records, which must all have one schema. With
+// no record at all, the one shard has no columns.
+func WriteBatches(c sdk.Collection[arrow.Record], dir string, opts ...WriteOption) sdk.Step {
+	format, err := newFormat(opts)
+	if err != nil {
+		c.Pipeline().Fail(fmt.Errorf("writing Parquet: %w", err))
+	}
+	return sdk.Write(c, columnio.RecordSink(dir, format))
+}
+
+func newFormat(opts []WriteOption) (columnio.Format, error) {
+	config := writeConfig{groupRows: DefaultRowGroupRows}
+	for _, opt := range opts {
+		opt(&config)
+	}
+	var err error
+	if config.codec < 0 || int(config.codec) >= len(codecs) {
+		err = fmt.Errorf("Compression(%d): there is no such codec", config.codec)
+	} else if config.groupRows < 1 {
+		err = fmt.Errorf("RowGroupRows(%d): a row group needs at least one row", config.groupRows)
+	}
+	return columnio.Format{
+		Tag: tag, Ext: ".parquet", Rows: 4096, Bytes: 1 << 20,
+		NewWriter: func(w io.Writer, schema *arrow.Schema) (columnio.RecordWriter, error) {
+			if err != nil {
+				return nil, err
+			}
+			return parquet.NewWriter(w, schema, codecs[config.codec], config.groupRows)
+		},
+	}, err
+}
