@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"bytes"
 	"io"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -104,6 +105,11 @@ func (a *ArrayReader) build(n *Node, want int) (*array.Data, error) {
 			child, err := a.build(c, inner)
 			if err != nil {
 				return nil, err
+			}
+			// Arrow v17 panics in printing a null struct whose field has no bitmap.
+			if own := child.Buffers(); s.nulls > 0 && dt.ID() == arrow.STRUCT && own[0] == nil && c.Field.Type.ID() != arrow.NULL {
+				valid := memory.NewBufferBytes(bytes.Repeat([]byte{255}, len(s.valid)))
+				child = array.NewData(child.DataType(), want, append([]*memory.Buffer{valid}, own[1:]...), child.Children(), 0, 0)
 			}
 			children = append(children, child)
 		}

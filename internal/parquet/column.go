@@ -48,6 +48,7 @@ func (c *Column) Reset(r io.ReaderAt, f *File, g *RowGroup, leaf *Node, columns 
 	ch := &g.chunks[leaf.leaf]
 	c.leaf, c.width, c.codec = leaf, leaf.element.width(), ch.codec
 	c.inChunk, c.inPage, c.ahead, c.started = ch.values, 0, nil, false
+	c.values.previous = ""
 	c.dict = dictionary{fixed: c.dict.fixed[:0], strings: c.dict.strings[:0]}
 	// Early versions of parquet-mr left the dictionary's header out of the size.
 	const slack = 100

@@ -13,7 +13,7 @@ type valueDecoder struct {
 	runs     hybrid // dictionary indexes, or booleans
 	numbers  delta  // integers, or lengths
 	prefixes delta
-	previous string
+	previous string // kept from page to page, as some writers wrongly expect
 
 	indexes       []uint32
 	wide, shared  []uint64
@@ -62,7 +62,7 @@ func (c *Column) readDictionary(h *pageHeader, body []byte) error {
 
 func (c *Column) startValues(encoding int32, b []byte) (err error) {
 	v, physical := &c.values, c.leaf.Physical()
-	v.encoding, v.b, v.taken, v.previous = encoding, b, 0, ""
+	v.encoding, v.b, v.taken = encoding, b, 0
 	switch {
 	case encoding == encPlain:
 	case encoding == encDictionary || encoding == encPlainDictionary:

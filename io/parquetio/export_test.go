@@ -1,10 +1,14 @@
 package parquetio
 
 import (
+	"reflect"
 	"testing"
+	"unsafe"
 
 	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/stretchr/testify/require"
 
+	"github.com/millrace/millrace/internal/arrowbind"
 	"github.com/millrace/millrace/internal/columnio"
 	"github.com/millrace/millrace/internal/columnio/columntest"
 	"github.com/millrace/millrace/internal/fileio"
@@ -25,4 +29,21 @@ func Store[T any](t testing.TB, rows []T, opts ...WriteOption) (string, error) {
 	return columntest.Store(t, rows, func(dir string) (sdk.Sink[T, fileio.Receipt], error) {
 		return columnio.StructSink[T](dir, format)
 	})
+}
+
+// Bind turns records into structs, as the reader does for nested columns.
+func Bind[T any](t testing.TB, records []arrow.Record) (rows []T) {
+	for _, rec := range records {
+		bindings, err := arrowbind.Bind(reflect.TypeFor[T](), tag, rec.Schema().Fields())
+		require.NoError(t, err)
+		batch := make([]T, rec.NumRows())
+		var faults arrowbind.Faults
+		for _, b := range bindings {
+			b.Fill(rec.Column(b.Column), 0, len(batch), unsafe.Pointer(&batch[0]), unsafe.Sizeof(batch[0]), &faults)
+		}
+		batch, bad := arrowbind.Sift(&faults, batch, "", 0)
+		require.Empty(t, bad)
+		rows = append(rows, batch...)
+	}
+	return rows
 }

@@ -12,6 +12,8 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/stretchr/testify/require"
 
 	"github.com/millrace/millrace/runner/direct"
@@ -127,6 +129,38 @@ func Damage(t *testing.T, path string, flips int, read func(path string) error) 
 		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(128<<20), which)
 		if err != nil || i >= flips {
 			require.ErrorContains(t, err, bad, which)
+		}
+	}
+}
+
+// Touch reaches the values of records, and so panics if an array is malformed.
+func Touch(records []arrow.Record) {
+	for _, rec := range records {
+		for _, c := range rec.Columns() {
+			touch(c, 0, int(rec.NumRows()))
+		}
+	}
+}
+
+func touch(a arrow.Array, lo, hi int) {
+	for i := lo; i < min(hi, lo+1000); i++ {
+		if a.IsNull(i) {
+			continue
+		}
+		switch a := a.(type) {
+		case *array.Struct:
+			for f := range a.NumField() {
+				touch(a.Field(f), i, i+1)
+			}
+		case array.ListLike:
+			start, end := a.ValueOffsets(i)
+			touch(a.ListValues(), int(start), int(end))
+		case *array.Dictionary:
+			touch(a.Dictionary(), a.GetValueIndex(i), a.GetValueIndex(i)+1)
+		case *array.Timestamp: // Arrow cannot print one whose zone is unknown
+			a.Value(i)
+		default:
+			a.ValueStr(i)
 		}
 	}
 }

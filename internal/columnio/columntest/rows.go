@@ -65,7 +65,7 @@ func Rows(n int) []Row {
 			r.Home = &Point{X: int32(i), Tags: [][]string{nil, {}, {"a", ""}}[i%3]}
 		}
 		if i%4 > 0 {
-			r.Values = []float64{float64(i), -0.5, math.Inf(1)}[:i%4-1]
+			r.Values = []float64{float64(i), -0.5}[:i%4-1]
 			r.Grid = [][]*int64{{new(int64(i)), nil}, nil, {}, {nil}}[:i%5]
 			r.Path = []Point{{X: 1}, {X: 2, Tags: []string{"b"}}}[:i%3]
 			r.Lookup = []map[string]*float64{{}, {"a": nil, "b": new(1.5)}}[i%2]

@@ -1,0 +1,29 @@
+package arrowio
+
+import (
+	"testing"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/millrace/millrace/internal/columnio"
+	"github.com/millrace/millrace/internal/columnio/columntest"
+	"github.com/millrace/millrace/internal/fileio"
+	"github.com/millrace/millrace/sdk"
+)
+
+// Store writes structs or records in order, which a runner need not do.
+func Store[T any](t testing.TB, rows []T, opts ...WriteOption) (string, error) {
+	format, err := newFormat(opts)
+	if err != nil {
+		return "", err
+	}
+	format.Rows = 300
+	if records, ok := any(rows).([]arrow.Record); ok {
+		return columntest.Store(t, records, func(dir string) (sdk.Sink[arrow.Record, fileio.Receipt], error) {
+			return columnio.RecordSink(dir, format), nil
+		})
+	}
+	return columntest.Store(t, rows, func(dir string) (sdk.Sink[T, fileio.Receipt], error) {
+		return columnio.StructSink[T](dir, format)
+	})
+}

@@ -1,0 +1,55 @@
+package parquetio_test
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/stretchr/testify/require"
+
+	"github.com/millrace/millrace/internal/columnio/columntest"
+	"github.com/millrace/millrace/io/parquetio"
+)
+
+const peers = "../../internal/columnio/columntest/testdata/peers.py"
+
+func TestInteropPeersReadOurs(t *testing.T) {
+	rows, args := columntest.Rows(3000), []string{"check-parquet", "3000"}
+	for codec := parquetio.Snappy; codec <= parquetio.Uncompressed; codec++ {
+		args = append(args, store(t, rows, parquetio.Compression(codec), parquetio.RowGroupRows(2500)))
+	}
+	columntest.Python(t, peers, args...)
+}
+
+func TestInteropWeReadPeers(t *testing.T) {
+	dir := t.TempDir()
+	columntest.Python(t, peers, "write-parquet", "3000", dir)
+	rows := columntest.Rows(3000)
+	paths, err := filepath.Glob(filepath.Join(dir, "pyarrow-*"))
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	for _, path := range paths {
+		require.Equal(t, rows, load[columntest.Row](t, path), path)
+		require.Equal(t, rows, parquetio.Bind[columntest.Row](t, load[arrow.Record](t, path)), path)
+	}
+	for i := range rows { // what DuckDB's types cannot carry
+		rows[i].Took, rows[i].Exact = 0, rows[i].Exact.Truncate(time.Microsecond)
+	}
+	for _, name := range []string{"duckdb-v1", "duckdb-v2"} {
+		require.Equal(t, rows, load[columntest.Row](t, filepath.Join(dir, name)), name)
+	}
+}
+
+// The expected rows of the public files cover only the small ones.
+func TestInteropCorpus(t *testing.T) {
+	paths, err := filepath.Glob(filepath.Join(corpus(t), "*.parquet"))
+	require.NoError(t, err)
+	args := []string{"compare", "0"}
+	for _, path := range paths {
+		if filepath.Base(path) != "int96_from_spark.parquet" { // pyarrow overflows
+			args = append(args, path, store(t, load[arrow.Record](t, path)))
+		}
+	}
+	columntest.Python(t, peers, args...)
+}
