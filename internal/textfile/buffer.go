@@ -17,7 +17,7 @@ const (
 	// DefaultLimit is the default for the size of a record.
 	DefaultLimit = 32 << 20
 	// Padding is how many bytes may be read past the end of [Buffer.Data].
-	Padding = 16
+	Padding = 32
 
 	blockSize = 128 << 10
 )

@@ -64,24 +64,40 @@ func kindClass(t reflect.Type) Class {
 func IsScalar(t reflect.Type) bool { return ClassOf(t) != Other }
 
 // Arena hands out strings from blocks that are never reused.
-type Arena struct{ block []byte }
+type Arena struct {
+	block *[arenaBlock]byte
+	left  int
+}
+
+const arenaBlock = 8 << 10
 
 // Keep returns a lasting copy of s.
 func (a *Arena) Keep(s string) string {
-	const blockSize = 8 << 10
 	if len(s) == 0 {
 		return ""
 	}
-	if len(s) > len(a.block) {
-		if len(s) > blockSize/4 {
-			return strings.Clone(s)
-		}
-		a.block = make([]byte, blockSize)
+	if len(s) > arenaBlock/4 {
+		return strings.Clone(s)
 	}
-	kept := a.block[:len(s)]
-	copy(kept, s)
-	a.block = a.block[len(s):]
+	if len(s)+32 > a.left { // with some to spare, so that KeepShort starts working again
+		a.block, a.left = new([arenaBlock]byte), arenaBlock
+	}
+	kept := a.block[arenaBlock-a.left:][:len(s)]
+	a.left -= copy(kept, s)
 	return View(kept)
+}
+
+// CanKeepShort reports whether KeepShort may be called for n bytes.
+func (a *Arena) CanKeepShort(n int) bool { return n <= 32 && a.left >= 32 }
+
+// KeepShort is Keep for the first n bytes of text. Copying a fixed length
+// spares a call and its branches.
+func (a *Arena) KeepShort(text *[32]byte, n int) string {
+	kept := (*[32]byte)(unsafe.Add(unsafe.Pointer(a.block), arenaBlock-a.left))
+	held := *text
+	*kept = held
+	a.left -= n
+	return unsafe.String(&kept[0], n)
 }
 
 // Slab hands out zero values of one type, allocating many at a time.

@@ -22,13 +22,15 @@ type Stamp struct {
 	ShortYear bool
 }
 
+var monthDays = [12]int{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
 // EpochDay returns the days from 1970-01-01 to a date, if that date exists.
 // The year must be from 0 to 9999.
 func EpochDay(year, month, day int) (int64, bool) {
 	if uint(month-1) > 11 || day < 1 {
 		return 0, false
 	}
-	if day > int("\x1f\x1c\x1f\x1e\x1f\x1e\x1f\x1f\x1e\x1f\x1e\x1f"[month-1]) &&
+	if day > monthDays[month-1] &&
 		(month != 2 || day != 29 || year%4 != 0 || year%100 == 0 && year%400 != 0) {
 		return 0, false
 	}
@@ -313,6 +315,10 @@ func (c *cursor) zone(k *clock) bool {
 	k.zoned, k.offset = true, hours*3600+minutes*60
 	if sign == '-' {
 		k.offset = -k.offset
+	}
+	if k.offset == 0 { // as Go prints: +0000 UTC
+		c.skip(" ")
+		c.word(false, "utc")
 	}
 	return n == 2 && hours < 24 && minutes < 60
 }

@@ -2,6 +2,7 @@ package csvio
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"strconv"
 	"time"
 	"unsafe"
@@ -56,13 +57,25 @@ func word(text unsafe.Pointer, i int) uint64 {
 	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(text, i))[:])
 }
 
-// digits adds the digits from i on to v, and returns where they end.
+var wholePow10 = [8]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7}
+
+// digits appends the digits from i on to v, and returns where they end. Up to
+// seven are converted at once, with no branch on how many there are.
 func digits(text unsafe.Pointer, i int, v uint64) (int, uint64) {
-	for c := at(text, i) - '0'; c <= 9; c = at(text, i) - '0' {
-		v = v*10 + uint64(c)
-		i++
+	w := word(text, i) ^ ones*'0'
+	others := (w | (w + ones*0x76)) & highs
+	if others == 0 {
+		for c := at(text, i) - '0'; c <= 9; c = at(text, i) - '0' {
+			v = v*10 + uint64(c)
+			i++
+		}
+		return i, v
 	}
-	return i, v
+	n := bits.TrailingZeros64(others) >> 3 & 7
+	w = w << 8 << ((56 - 8*n) & 63)
+	w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
+	w = (w*100 + w>>16) & 0x0000ffff0000ffff
+	return i + n, v*wholePow10[n] + (w*10000+w>>32)&0xffffffff
 }
 
 // fast stores up to n records into zeroed rows, and returns how many. It parses
@@ -71,7 +84,7 @@ func digits(text unsafe.Pointer, i int, v uint64) (int, uint64) {
 // row, and leaves the record to the general way.
 //
 // It reads without bounds checks: every loop stops at a line end, the data ends
-// with one, and loads of eight bytes stay within the buffer's padding.
+// with one, and wider loads stay within the buffer's padding.
 func (d *decoder) fast(row unsafe.Pointer, size uintptr, n int) int {
 	data, syn := d.buf.Data, d.dialect.syntax
 	if d.buf.Damaged || d.dialect.spare {
@@ -98,15 +111,27 @@ rows:
 			p, j := unsafe.Add(base, c.offset), i
 			switch c.op {
 			case opString:
-				if first := at(text, i); first <= '"' {
+				from, to := i, 0
+				if first := at(text, i); first > '"' {
+					j = indexStop(text, i, sep)
+					if to = j; j == i || at(text, j-1) <= ' ' {
+						break
+					}
+				} else if first == '"' && !syn.backslash {
+					from, to = i+1, indexStop(text, i+1, '"')
+					if j = to + 1; at(text, to) != '"' || !syn.ends(at(text, j)) {
+						break
+					}
+				} else {
 					break
 				}
-				j = indexStop(text, i, sep)
-				if j > i && at(text, j-1) > ' ' {
-					*(*string)(c.target(p)) = d.arena.Keep(unsafe.String((*byte)(unsafe.Add(text, i)), j-i))
-					end, i = at(text, j), j+1
-					continue
+				if d.arena.CanKeepShort(to - from) {
+					*(*string)(c.target(p)) = d.arena.KeepShort((*[32]byte)(unsafe.Add(text, from)), to-from)
+				} else {
+					*(*string)(c.target(p)) = d.arena.Keep(textval.View(data[from:to]))
 				}
+				end, i = at(text, j), j+1
+				continue
 			case opInt64, opInt32:
 				var minus int
 				if at(text, i) == '-' {
@@ -158,13 +183,10 @@ rows:
 			case opBool:
 				const isTrue, isFalse = 't' | 'r'<<8 | 'u'<<16 | 'e'<<24, 'f' | 'a'<<8 | 'l'<<16 | 's'<<24 | 'e'<<32
 				w := word(text, i) | 0x2020202020
-				v, length := uint32(w) == isTrue, 5
-				want := uint64(isFalse)
-				if v {
-					length, want = 4, isTrue
-				}
-				if end = at(text, i+length); w&(1<<(8*length)-1) == want && syn.ends(end) {
-					*(*bool)(c.target(p)), i = v, i+length+1
+				no := int(w >> 1 & 1) // sets f apart from t with no branch
+				length := 4 + no
+				if end = at(text, i+length); w<<((32-8*no)&63) == [2]uint64{isTrue << 32, isFalse << 24}[no] && syn.ends(end) {
+					*(*bool)(c.target(p)), i = no == 0, i+length+1
 					continue
 				}
 			case opTime:

@@ -212,17 +212,18 @@ func (r *reading) belowTitle() int {
 	if at <= 0 || at > 20 {
 		return 0
 	}
-	header, titles, notes := &r.rows[at], true, true
+	header, titles, notes, sparse := &r.rows[at], true, true, true
 	for _, row := range r.rows[:at] {
 		titles = titles && (row.named() <= 1 || strings.HasPrefix(row.cells[0].text, "#"))
 		notes = notes && row.named() < used
+		sparse = sparse && 2*len(slices.DeleteFunc(row.texts(), func(s string) bool { return s == "" })) < used
 	}
 	switch {
 	case header.gaps && (titles || notes && !header.hasValue()):
 	case header.hasValue():
 		return 0
 	case titles && used > 2:
-	case at+1 < len(r.rows) && r.rows[at+1].hasValue() && (notes || at == 1):
+	case at+1 < len(r.rows) && r.rows[at+1].hasValue() && (titles || sparse):
 	default:
 		return 0
 	}
