@@ -145,6 +145,8 @@ type Node struct {
 	// LongForm marks a transform that sees its task, round and metrics. Any
 	// other is a function of its input alone.
 	LongForm bool `json:"longForm,omitempty"`
+	// External is set on a node of KindExternal.
+	External *External `json:"external,omitempty"`
 
 	// Loop is the number of the loop whose body holds the node, or 0.
 	Loop int `json:"loop,omitempty"`

@@ -40,6 +40,7 @@ var arity = map[Kind][4]int{
 	KindShuffle: {1, 1, 1, 1}, KindCombine: {1, 1, 1, 1}, KindGroup: {1, 2, 1, 1}, KindJoin: {2, 2, 1, 1},
 	KindSort: {1, 1, 1, 1}, KindSink: {1, 1, 0, 0}, KindCollect: {1, 1, 0, 0},
 	KindVariable: {0, 1, 1, 1}, KindEnter: {1, 1, 1, 1}, KindExit: {1, 1, 1, 1}, KindSolution: {2, 2, 2, 2},
+	KindExternal: {0, 1, 0, 1},
 }
 
 func (g *Graph) validateShape() error {
@@ -80,6 +81,8 @@ func (g *Graph) validateNodeShape(n *Node) error {
 		return fmt.Errorf("a %s cannot have %d inputs and %d outputs", n.Kind, len(n.Inputs), len(n.Outputs))
 	case len(n.Sides) > 0 && n.Kind != KindTransform:
 		return fmt.Errorf("a %s cannot have side inputs", n.Kind)
+	case (n.Kind == KindExternal) != (n.External != nil):
+		return errors.New("an external step, and no other, names a transform of another SDK")
 	case n.Parallelism < 0 || n.Parallelism > MaxParallelism:
 		return fmt.Errorf("parallelism %d is outside 1 to %d", n.Parallelism, MaxParallelism)
 	case n.Loop < 0 || n.Loop > len(g.Loops):
