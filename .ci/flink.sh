@@ -88,10 +88,15 @@ start() {
 		taskmanager.memory.network.max: 256m
 		io.tmp.dirs: $run/tmp
 	CONF
-	# The driver's own main needs the Google Cloud libraries.
+	# Beam opens its gRPC ports on every interface, whatever --job-host says, so
+	# the launcher first rewrites the one method through which it does that.
 	cat >"$main" <<-JAVA
 		public class JobServer {
-		  public static void main(String[] args) {
+		  public static void main(String[] args) throws Exception {
+		    var builder = javassist.ClassPool.getDefault().get("org.apache.beam.vendor.grpc.v1p69p0.io.grpc.netty.NettyServerBuilder");
+		    builder.getMethod("forPort", "(I)L" + builder.getName().replace('.', '/') + ";").setBody(
+		        "{ return forAddress(new java.net.InetSocketAddress(java.net.InetAddress.getLoopbackAddress(), \$1)); }");
+		    builder.toClass(ClassLoader.getSystemClassLoader(), null);
 		    org.apache.beam.sdk.io.FileSystems.setDefaultPipelineOptions(org.apache.beam.sdk.options.PipelineOptionsFactory.create());
 		    org.apache.beam.runners.flink.FlinkJobServerDriver.fromParams(args).run();
 		  }
@@ -113,6 +118,7 @@ start() {
 	)
 	for _ in $(seq 600); do
 		if answers; then
+			check
 			echo "127.0.0.1:$port"
 			return
 		fi
@@ -122,6 +128,14 @@ start() {
 	tail -n 30 "$run/log" >&2
 	stop
 	die "the job server did not start"
+}
+
+# check stops the server if it listens anywhere but on loopback.
+check() {
+	command -v ss >/dev/null || return 0
+	local open
+	open=$(ss -Hltnp | grep -F "pid=$(cat "$run/pid")," | awk '$4 !~ /^127\.0\.0\.1:/ { print $4 }') || true
+	[ -z "$open" ] || { stop && die "the job server listens on $open"; }
 }
 
 stop() {
