@@ -67,13 +67,14 @@ func Fields(t reflect.Type, tag string) ([]Field, error) {
 func appendFields(fields []Field, t reflect.Type, tag string, base uintptr) ([]Field, error) {
 	for i := range t.NumField() {
 		sf := t.Field(i)
-		spec, own := sf.Tag.Lookup(tag)
-		if !own {
-			spec = sf.Tag.Get("millrace")
+		own, shared := sf.Tag.Get(tag), sf.Tag.Get("millrace")
+		name, options, _ := strings.Cut(own, ",")
+		sharedName, sharedOptions, _ := strings.Cut(shared, ",")
+		if name == "" && shared != "-" {
+			name = sharedName
 		}
-		name, options, _ := strings.Cut(spec, ",")
 		switch {
-		case spec == "-":
+		case own == "-", own == "" && shared == "-":
 		case sf.Anonymous && name == "" && sf.Type.Kind() == reflect.Struct && !IsText(sf.Type):
 			var err error
 			if fields, err = appendFields(fields, sf.Type, tag, base+sf.Offset); err != nil {
@@ -84,9 +85,11 @@ func appendFields(fields []Field, t reflect.Type, tag string, base uintptr) ([]F
 				name = sf.Name
 			}
 			f := Field{Name: name, GoName: sf.Name, Type: sf.Type, Offset: base + sf.Offset}
+			for option := range strings.SplitSeq(sharedOptions, ",") {
+				_ = f.setOption(strings.TrimSpace(option)) // it may be another format's
+			}
 			for option := range strings.SplitSeq(options, ",") {
-				// The shared tag may hold the options of other formats.
-				if err := f.setOption(strings.TrimSpace(option)); err != nil && own {
+				if err := f.setOption(strings.TrimSpace(option)); err != nil {
 					return nil, fmt.Errorf("%v: field %s: %w", t, sf.Name, err)
 				}
 			}

@@ -73,7 +73,7 @@ func (c *Column) RowBytes() int64 { return c.perRow }
 
 // Guess estimates how many values some rows have, up to a size that is safe to
 // allocate on the word of a footer.
-func (c *Column) Guess(rows int) int { return int(min(c.entries*float64(rows), 1<<18)) }
+func (c *Column) Guess(rows int) int { return int(min(c.entries*float64(rows), 1<<19)) }
 
 // Finish checks that the rows read so far have used up the chunk.
 func (c *Column) Finish() error {

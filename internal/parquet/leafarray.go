@@ -31,7 +31,7 @@ func arrowWidth(dt arrow.DataType) int {
 
 func (r *leafReader) read(rows int) (*Levels, error) {
 	width := arrowWidth(r.leaf.Field.Type)
-	r.dense, r.strings = make([]byte, 0, min(rows*width, 16<<20)), r.strings[:0]
+	r.dense, r.strings = make([]byte, 0, min(int64(r.Guess(rows))*int64(width), 16<<20)), r.strings[:0]
 	return r.Read(rows, func(n int) error {
 		if width > 0 && n > (maxPageBytes-len(r.dense))/width {
 			return errBatchBytes

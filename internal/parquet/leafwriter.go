@@ -129,11 +129,14 @@ func (l *leafWriter) appendPage(dst, page []byte, kind int32, entries int, encod
 	if len(page) > maxPageBytes || entries > maxBatchValues {
 		return dst, errLargeRow
 	}
-	body, err := l.codec.compress(l.scratch.compressed, page)
+	body, err := l.compress(page, kind == pageData && encoding == encPlain)
 	if err != nil {
 		return dst, err
 	}
 	l.scratch.compressed = body
+	if need := len(body) + 64; cap(dst)-len(dst) < need {
+		dst = slices.Grow(dst, max(need, len(dst)))
+	}
 	t := thriftWriter{b: dst}
 	t.body(func() {
 		t.i32(1, kind)
@@ -155,6 +158,14 @@ func (l *leafWriter) appendPage(dst, page []byte, kind int32, entries int, encod
 	})
 	l.rawSize += int64(len(t.b) - len(dst) + len(page))
 	return append(t.b, body...), nil
+}
+
+func (l *leafWriter) compress(page []byte, plain bool) ([]byte, error) {
+	buf := l.scratch.compressed
+	if plain && l.codec == Snappy && l.element.physical == Int64 && suitsIntegers(buf, l.plain) {
+		return snappyIntegers(buf, page), nil
+	}
+	return l.codec.compress(buf, page)
 }
 
 // finishChunk ends the last page, and returns the dictionary page, if any.

@@ -1,6 +1,7 @@
 package parquetio_test
 
 import (
+	"math/rand/v2"
 	"path/filepath"
 	"testing"
 	"time"
@@ -20,6 +21,26 @@ func TestInteropPeersReadOurs(t *testing.T) {
 		args = append(args, store(t, rows, parquetio.Compression(codec), parquetio.RowGroupRows(2500)))
 	}
 	columntest.Python(t, peers, args...)
+}
+
+// Long columns of integers are compressed in a way of their own, and leave or
+// keep their dictionaries over several pages.
+func TestInteropLongColumns(t *testing.T) {
+	type row struct {
+		Key, Few, Later int64
+		Sparse          *int64
+	}
+	rows := generate(130_000, func(i int, rng *rand.Rand) row {
+		r := row{Key: rng.Int64N(5_000_000), Few: rng.Int64N(9), Later: int64(max(i, 60_000))}
+		if i%7 > 0 {
+			r.Sparse = new(int64(i) - 1000)
+		}
+		return r
+	})
+	ours, theirs := store(t, rows), storeByArrow(t, rows)
+	require.Equal(t, rows, load[row](t, ours))
+	columntest.Python(t, peers, "compare", "0", theirs, ours)
+	columntest.Python(t, peers, "compare-duckdb", "0", theirs, ours)
 }
 
 func TestInteropWeReadPeers(t *testing.T) {

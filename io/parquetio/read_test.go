@@ -26,7 +26,7 @@ func TestNamesAndWidening(t *testing.T) {
 	type row struct {
 		base
 		Tiny   int64   `parquet:"SMALL" millrace:"wrong"`
-		Port   float32 `millrace:"p_o r_t"`
+		Socket float32 `parquet:",optional" millrace:"p_o r_t"`
 		Count  int64
 		Ratio  *float64
 		Name   label
@@ -38,7 +38,7 @@ func TestNamesAndWidening(t *testing.T) {
 		Note   int `parquet:"-"`
 	}
 	assert.Equal(t, row{
-		base: base{3_000_004}, Tiny: -125, Port: 65532, Count: 1<<32 - 4, Ratio: new(0.75), Name: "naïve 3", Blob: new(""),
+		base: base{3_000_004}, Tiny: -125, Socket: 65532, Count: 1<<32 - 4, Ratio: new(0.75), Name: "naïve 3", Blob: new(""),
 		Price: big.NewRat(-29, 100), Pair: []float64{3, -1}, Home: &struct{ X int64 }{3},
 	}, load[row](t, path)[3])
 }

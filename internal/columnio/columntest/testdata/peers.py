@@ -127,12 +127,16 @@ def compare(_, paths):
         same(pq.ParquetFile(copy).read(), pq.ParquetFile(original).read(), original)
 
 
+def compare_duckdb(_, paths):
+    original, copy = (connect().read_parquet(path).fetchall() for path in paths)
+    assert original == copy, paths
+
+
 def main(command, rows, *paths):
     table = pa.Table.from_pylist([row(i) for i in range(int(rows))], SCHEMA)
-    if command.startswith("write"):
-        {"write-parquet": write_parquet, "write-arrow": write_arrow}[command](table, *paths)
-    else:
-        {"check-parquet": check_parquet, "check-arrow": check_arrow, "compare": compare}[command](table, paths)
+    commands = write_parquet, write_arrow, check_parquet, check_arrow, compare, compare_duckdb
+    run = {f.__name__: f for f in commands}[command.replace("-", "_")]
+    run(table, paths[0] if command.startswith("write") else paths)
 
 
 main(*sys.argv[1:])

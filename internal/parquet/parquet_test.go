@@ -1,0 +1,134 @@
+package parquet
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/klauspost/compress/snappy"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestHybridRoundTrip(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for width := uint(0); width <= 32; width++ {
+		for range 20 {
+			var values []uint32
+			for range 1 + rng.IntN(40) {
+				v := uint32(rng.Uint64() & (1<<width - 1))
+				values = append(values, slices.Repeat([]uint32{v}, 1+rng.IntN(5)/4*rng.IntN(50))...)
+			}
+			h := hybrid{b: appendHybrid(nil, values, width), width: width}
+			got := make([]uint32, len(values))
+			for part := range slices.Chunk(got, 1+rng.IntN(70)) {
+				require.NoError(t, h.indexes(part))
+			}
+			require.Equal(t, values, got, "width %d", width)
+			require.Error(t, h.indexes(make([]uint32, 8)))
+		}
+	}
+}
+
+func TestUnpackMatchesBitByBit(t *testing.T) {
+	src := make([]byte, 200)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(src)
+	for width := uint(1); width <= 64; width++ {
+		for start := uint(0); start < 9; start++ {
+			got := make([]uint64, (8*uint(len(src))-start)/width)
+			want := make([]uint64, len(got))
+			for bit := range uint(len(want)) * width {
+				want[bit/width] |= uint64(src[(start+bit)/8]>>((start+bit)%8)&1) << (bit % width)
+			}
+			unpack(got, src, start, width)
+			require.Equal(t, want, got, "width %d from bit %d", width, start)
+		}
+	}
+}
+
+func TestSnappyIntegers(t *testing.T) {
+	rng := rand.New(rand.NewPCG(2, 2))
+	for range 500 {
+		page, shift := make([]byte, rng.IntN(20)), rng.IntN(65)
+		for range rng.IntN(100) {
+			page = le.AppendUint64(page, rng.Uint64()>>(shift+rng.IntN(9)))
+		}
+		got, err := snappy.DecodeStrict(nil, snappyIntegers(nil, page))
+		require.NoError(t, err)
+		require.Equal(t, string(page), string(got))
+	}
+	column := func(value func() uint64) (plain []byte) {
+		for range 5000 {
+			plain = le.AppendUint64(plain, value())
+		}
+		return plain
+	}
+	assert.True(t, suitsIntegers(nil, column(func() uint64 { return rng.Uint64N(1 << 23) })))
+	assert.False(t, suitsIntegers(nil, column(rng.Uint64)))
+	assert.False(t, suitsIntegers(nil, column(func() uint64 { return 7 })))
+}
+
+func TestDeclaredSizesAreNotBelieved(t *testing.T) {
+	text := []byte(strings.Repeat("millrace ", 100))
+	for _, c := range []Codec{Snappy, Gzip, Brotli, Zstd, LZ4} {
+		packed, err := c.compress(nil, text)
+		require.NoError(t, err)
+		for _, size := range []int{len(text) - 1, len(text) + 1, maxPageBytes} {
+			out, _ := c.expand(nil, packed, size)
+			assert.Less(t, cap(out), 1<<20)
+			_, err = c.decompress(nil, packed, size)
+			assert.Error(t, err, "codec %d, size %d", c, size)
+		}
+	}
+}
+
+func footerOf(elements []element, rows int64) []byte {
+	var t thriftWriter
+	t.body(func() {
+		t.list(2, tStruct, len(elements))
+		for i, e := range elements {
+			t.body(func() { t.element(e, i == 0) })
+		}
+		t.i64(3, rows)
+		t.list(4, tStruct, 0)
+	})
+	return t.b
+}
+
+func TestFootersThatAreRefused(t *testing.T) {
+	nest, leaf := element{physical: group, children: 1}, element{physical: Int32}
+	for want, footer := range map[string][]byte{
+		"more than 100 levels": footerOf(append(slices.Repeat([]element{nest}, 101), leaf), 0),
+		"schema ends early":    footerOf([]element{{physical: group, children: 1 << 30}}, 0),
+		"declares 5 rows":      footerOf([]element{nest, leaf}, 5),
+		"nested too deeply":    bytes.Repeat([]byte{0xfc}, 10_000),
+		"it ends early":        {0x29, 0xfc, 0xff, 0xff, 0xff, 0xff, 0x07},
+	} {
+		_, err := parseFooter(footer, 0, arrow.FixedWidthTypes.Timestamp_ns)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+// FuzzPage decodes any bytes as a page of each type and encoding, which a whole
+// file's framing would rarely let through.
+func FuzzPage(f *testing.F) {
+	deltas := []byte{128, 1, 4, 9, 2, 0, 1, 0, 0, 0, 0x55, 0, 0, 0}
+	for kind := range byte(128) {
+		f.Add(kind, slices.Concat(deltas, deltas, []byte("some bytes for values")))
+	}
+	f.Fuzz(func(_ *testing.T, kind byte, page []byte) {
+		e := &element{physical: Physical(kind % 8), length: 3}
+		dt, _ := e.arrowType(arrow.FixedWidthTypes.Timestamp_us)
+		var r leafReader
+		r.leaf, r.width = &Node{Field: arrow.Field{Type: dt}, element: e}, e.width()
+		r.dict = dictionary{fixed: make([]byte, 48), strings: []string{"a", "b"}}
+		r.inPage = 300
+		err := r.startValues(int32(kind/8%16), page)
+		for rows := 1; err == nil; rows += 3 {
+			_, err = r.read(rows)
+		}
+	})
+}
