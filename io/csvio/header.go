@@ -70,6 +70,10 @@ func (r *headRow) texts() []string {
 	return out
 }
 
+func (r *headRow) filled() int {
+	return len(slices.DeleteFunc(r.texts(), func(s string) bool { return s == "" }))
+}
+
 func (r *headRow) hasValue() bool {
 	return slices.ContainsFunc(r.cells, func(c cell) bool {
 		digit := strings.TrimLeft(c.text, "+-.")
@@ -108,6 +112,9 @@ func findHeader(head []byte, c *readConfig, fields []textval.Field) (dialect, in
 	header := best.rows[best.header]
 	d := dialect{syntax: best.syntax, names: header.texts(), minWidth: max(header.named(), 1), quotesAll: true}
 	switch {
+	case best.dataAbove():
+		line := textfile.CountLines(head[:start+header.end])
+		return d, 0, fmt.Errorf("the header seems to be on line %d, below rows that look like data: to skip those, set the HeaderLine option", line)
 	case header.flawed:
 		return d, 0, fmt.Errorf("the header is malformed: it has a stray quote, or more than %d columns", MaxColumns)
 	case !utf8.ValidString(strings.Join(d.names, ",")) || strings.Contains(strings.Join(d.names, ","), "\x00"):
@@ -148,6 +155,23 @@ func readHead(head []byte, s syntax, c *readConfig, fields []textval.Field) read
 		r.score[2], r.score[3] = r.count(r.header, width), width
 	}
 	return r
+}
+
+// dataAbove reports whether skipping to the header might lose records, as in a
+// file that was sorted with its header.
+func (r *reading) dataAbove() bool {
+	header, full := &r.rows[r.header], 0
+	if header.gaps || r.score[0] == 0 {
+		return false
+	}
+	for _, row := range r.rows[:r.header] {
+		if len(row.cells) == len(header.cells) && 2*row.filled() > len(row.cells) {
+			if full++; full > 1 || row.hasValue() {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // count counts the sound rows of a width, from a row on.
@@ -216,7 +240,7 @@ func (r *reading) belowTitle() int {
 	for _, row := range r.rows[:at] {
 		titles = titles && (row.named() <= 1 || strings.HasPrefix(row.cells[0].text, "#"))
 		notes = notes && row.named() < used
-		sparse = sparse && 2*len(slices.DeleteFunc(row.texts(), func(s string) bool { return s == "" })) < used
+		sparse = sparse && 2*row.filled() < used
 	}
 	switch {
 	case header.gaps && (titles || notes && !header.hasValue()):

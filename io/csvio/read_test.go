@@ -144,6 +144,7 @@ func TestFaultsNameCauseAndPlace(t *testing.T) {
 		{clean + "2026-03-02,a,b,1", "has 4 fields"},
 		{clean + "2026-03-02,a,\"b\nc", "in.csv:4: a quote is never closed"},
 		{swap(clean, `""`, `\"`), "BackslashEscapes"},
+		{body + head, "the header seems to be on line 3, below rows that look like data"},
 		{"", "in.csv: the file is empty"},
 		{"\n\n", "there is no header"},
 		{"PK\x03\x04....", ".xlsx"},
