@@ -1,0 +1,124 @@
+"""The workloads in DuckDB's SQL. Prints its time without Python's start-up."""
+
+import os
+import time
+
+import duckdb
+
+import flags
+
+
+def quote(text):
+    return "'" + text.replace("'", "''") + "'"
+
+
+def write_text(db, args, query):
+    path = quote(f"{args.output}/part-0.txt")
+    db.execute(f"COPY ({query}) TO {path} (FORMAT csv, DELIMITER '\t', HEADER false, QUOTE '', ESCAPE '')")
+
+
+def write_parquet(db, args, query):
+    db.execute(f"""COPY ({query}) TO {quote(args.output)}
+        (FORMAT parquet, COMPRESSION snappy, PER_THREAD_OUTPUT, FILENAME_PATTERN 'part-{{i}}')""")
+
+
+def wordcount(db, args):
+    # Splitting at a blank is far quicker than splitting at a pattern, so the
+    # other spaces become blanks first.
+    write_text(db, args, f"""
+        SELECT word, count(*) FROM (
+            SELECT unnest(string_split(regexp_replace(line, '[{flags.OTHER_SPACES}]', ' ', 'g'), ' ')) AS word
+            FROM read_csv({quote(args.input)}, columns = {{'line': 'VARCHAR'}}, auto_detect = false,
+                          header = false, delim = '\x01', quote = '', escape = ''))
+        WHERE word <> '' GROUP BY word""")
+
+
+def groupby(db, args):
+    keys = ", ".join(args.keys)
+    write_parquet(db, args, f"""
+        SELECT {keys}, count(*) AS count, sum(value)::BIGINT AS sum
+        FROM read_parquet({quote(args.input)}) GROUP BY {keys}""")
+
+
+def skewjoin(db, args):
+    write_text(db, args, f"""
+        SELECT region, count(*), sum(amount_cents)
+        FROM read_parquet({quote(args.orders)}) JOIN read_parquet({quote(args.customers)}) USING (customer_id)
+        GROUP BY region""")
+
+
+def kmeans(db, args):
+    source = f"read_parquet({quote(args.input)})"
+    first = db.execute(f"SELECT features FROM {source} WHERE id >= 0 AND id < {args.k} ORDER BY id").fetchall()
+    centres = [row[0] for row in first]
+    width = len(centres[0])
+    db.execute(f"CREATE TEMP TABLE points AS SELECT features::DOUBLE[{width}] AS p FROM {source}")
+    means = ", ".join(f"avg(p[{d + 1}])" for d in range(width))
+    for _ in range(args.rounds):
+        # The centres go in as constants, which spares a join and a grouping by point.
+        distances = ", ".join(
+            f"array_distance(p, '{centre!r}'::DOUBLE[{width}]) AS d{c}" for c, centre in enumerate(centres))
+        names = ", ".join(f"d{c}" for c in range(args.k))
+        cases = " ".join(f"WHEN d{c} = nearest THEN {c}" for c in range(args.k))
+        for cluster, *mean in db.execute(f"""
+                SELECT CASE {cases} END AS cluster, {means}
+                FROM (SELECT *, least({names}) AS nearest FROM (SELECT p, {distances} FROM points))
+                GROUP BY cluster""").fetchall():
+            centres[cluster] = mean
+    flags.write_centres(args.output, centres)
+
+
+def pagerank(db, args):
+    db.execute(f"""
+        CREATE TEMP TABLE edges AS SELECT src, dst FROM read_parquet({quote(args.input)});
+        CREATE TEMP TABLE nodes AS SELECT node, sum(out)::DOUBLE AS degree
+        FROM (SELECT src AS node, 1 AS out FROM edges UNION ALL SELECT dst, 0 FROM edges) GROUP BY node""")
+    (n,) = db.execute("SELECT count(*) FROM nodes").fetchone()
+    db.execute(f"CREATE TEMP TABLE ranks AS SELECT node, degree, 1::DOUBLE / {n} AS rank FROM nodes")
+    for _ in range(args.rounds):
+        (stranded,) = db.execute("SELECT coalesce(sum(rank), 0) FROM ranks WHERE degree = 0").fetchone()
+        base = (1 - flags.DAMPING + flags.DAMPING * stranded) / n
+        db.execute(f"""
+            CREATE OR REPLACE TEMP TABLE ranks AS
+            SELECT node, degree, '{base!r}'::DOUBLE + {flags.DAMPING}::DOUBLE * coalesce(received, 0) AS rank
+            FROM nodes LEFT JOIN (
+                SELECT dst, sum(share) AS received
+                FROM edges JOIN (SELECT node, rank / degree AS share FROM ranks WHERE degree > 0) ON src = node
+                GROUP BY dst) ON node = dst""")
+    write_parquet(db, args, "SELECT node, rank FROM ranks")
+
+
+def components(db, args):
+    db.execute(f"""
+        CREATE TEMP TABLE edges AS SELECT src, dst FROM read_parquet({quote(args.input)});
+        CREATE TEMP VIEW links AS SELECT src, dst FROM edges UNION ALL SELECT dst, src FROM edges;
+        CREATE TEMP TABLE labels AS
+        SELECT dst AS node, least(dst, min(src)) AS component, min(src) < dst AS changed FROM links GROUP BY dst""")
+    # Only the nodes whose label fell in the last round offer it to their neighbours.
+    while db.execute("SELECT bool_or(changed) FROM labels").fetchone()[0]:
+        db.execute("""
+            CREATE OR REPLACE TEMP TABLE labels AS
+            SELECT node, least(component, offer) AS component, coalesce(offer < component, false) AS changed
+            FROM labels LEFT JOIN (
+                SELECT dst, min(component) AS offer FROM links JOIN labels ON src = node WHERE changed GROUP BY dst
+            ) ON node = dst""")
+    write_parquet(db, args, "SELECT node, component FROM labels")
+
+
+def main():
+    workload, args = flags.parse([wordcount, groupby, skewjoin, kmeans, pagerank, components])
+    start = time.perf_counter()
+    os.makedirs(args.output, exist_ok=True)
+    db = duckdb.connect(config={
+        "threads": args.cores,
+        "preserve_insertion_order": False,
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+    })
+    db.execute("SET enable_progress_bar = false")
+    workload(db, args)
+    print(f"seconds={time.perf_counter() - start:.6f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,115 @@
+"""The workloads in Spark's DataFrames. Prints its time without the JVM's start-up."""
+
+import os
+import sys
+import time
+
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+
+import flags
+
+
+def write_text(frame, args):
+    frame.select(F.concat_ws("\t", *frame.columns)).write.text(args.output)
+
+
+def wordcount(spark, args):
+    # Java splits at a single character without a pattern, which is far quicker,
+    # so the other spaces become blanks first.
+    line = F.regexp_replace("value", f"[{flags.OTHER_SPACES}]", " ")
+    words = spark.read.text(args.input).select(F.explode(F.split(line, " ")).alias("word"))
+    write_text(words.where("word <> ''").groupBy("word").count(), args)
+
+
+def groupby(spark, args):
+    rows = spark.read.parquet(args.input)
+    rows.groupBy(*args.keys).agg(F.count("*").alias("count"), F.sum("value").alias("sum")).write.parquet(args.output)
+
+
+def skewjoin(spark, args):
+    joined = spark.read.parquet(args.orders).join(F.broadcast(spark.read.parquet(args.customers)), "customer_id")
+    write_text(joined.groupBy("region").agg(F.count("*").alias("orders"), F.sum("amount_cents").alias("cents")), args)
+
+
+def kmeans(spark, args):
+    source = spark.read.parquet(args.input)
+    centres = [row.features for row in source.where(f"id >= 0 AND id < {args.k}").orderBy("id").collect()]
+    names = [f"x{d}" for d in range(len(centres[0]))]
+    points = source.selectExpr(*(f"features[{d}] AS {x}" for d, x in enumerate(names))).cache()
+    for _ in range(args.rounds):
+        # The centres go in as constants, and the points as flat columns, so that
+        # a round is generated code with no join and no interpreted lambda.
+        distances = (" + ".join(f"pow({x} - {at!r}D, 2)" for x, at in zip(names, centre)) + f" AS d{c}"
+                     for c, centre in enumerate(centres))
+        least = "array_min(array(" + ", ".join(f"d{c}" for c in range(args.k)) + ")) AS least"
+        cases = " ".join(f"WHEN d{c} = least THEN {c}" for c in range(args.k))
+        measured = points.selectExpr("*", *distances).selectExpr("*", least)
+        for cluster, *mean in measured.groupBy(F.expr(f"CASE {cases} END")).avg(*names).collect():
+            centres[cluster] = mean
+    os.makedirs(args.output)
+    flags.write_centres(args.output, centres)
+
+
+def pagerank(spark, args):
+    edges = spark.read.parquet(args.input).cache()
+    ends = edges.selectExpr("src AS node", "1 AS out").unionAll(edges.selectExpr("dst", "0"))
+    nodes = ends.groupBy("node").agg(F.sum("out").alias("degree")).cache()
+    n = nodes.count()
+    ranks = nodes.withColumn("rank", F.lit(1 / n))
+    for _ in range(args.rounds):
+        stranded = ranks.where("degree = 0").agg(F.sum("rank")).first()[0] or 0.0
+        base = (1 - flags.DAMPING + flags.DAMPING * stranded) / n
+        shares = ranks.where("degree > 0").selectExpr("node AS src", "rank / degree AS share")
+        received = (edges.join(F.broadcast(shares), "src")
+                    .groupBy(F.col("dst").alias("node")).agg(F.sum("share").alias("received")))
+        rank = F.lit(base) + flags.DAMPING * F.coalesce("received", F.lit(0.0))
+        ranks = (nodes.join(received.hint("shuffle_hash"), "node", "left")
+                 .select("node", "degree", rank.alias("rank")).localCheckpoint())
+    ranks.select("node", "rank").write.parquet(args.output)
+
+
+def components(spark, args):
+    edges = spark.read.parquet(args.input).cache()
+    links = edges.unionAll(edges.selectExpr("dst", "src"))
+    labels = (links.groupBy(F.col("dst").alias("node")).agg(F.min("src").alias("offer"))
+              .selectExpr("node", "least(node, offer) AS component", "offer < node AS changed").localCheckpoint())
+    # Only the nodes whose label fell in the last round offer it to their neighbours.
+    while not labels.where("changed").isEmpty():
+        changed = labels.where("changed").selectExpr("node AS src", "component AS offer")
+        offers = (links.join(F.broadcast(changed), "src")
+                  .groupBy(F.col("dst").alias("node")).agg(F.min("offer").alias("offer")))
+        labels = (labels.join(offers.hint("shuffle_hash"), "node", "left")
+                  .selectExpr("node", "least(component, offer) AS component",
+                              "coalesce(offer < component, false) AS changed").localCheckpoint())
+    labels.select("node", "component").write.parquet(args.output)
+
+
+def main():
+    workload, args = flags.parse([wordcount, groupby, skewjoin, kmeans, pagerank, components])
+    for name in ("SPARK_HOME", "SPARK_REMOTE"):
+        os.environ.pop(name, None)
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="localhost", PYSPARK_PYTHON=sys.executable)
+    spark = SparkSession.builder.master(f"local[{args.cores}]").config(map={
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.memory": "8g",
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.local.dir": os.getcwd(),
+        "spark.sql.adaptive.enabled": "true",
+        "spark.sql.shuffle.partitions": str(4 * args.cores),
+        # Past this size the JVM would interpret a generated method, so Spark splits it.
+        "spark.sql.codegen.hugeMethodLimit": "8000",
+    }).getOrCreate()
+    # A first query loads the SQL engine's classes, which counts as start-up.
+    spark.range(10).groupBy(F.col("id") % 2).count().collect()
+    start = time.perf_counter()
+    workload(spark, args)
+    print(f"seconds={time.perf_counter() - start:.6f}")
+    spark.stop()
+
+
+if __name__ == "__main__":
+    main()
