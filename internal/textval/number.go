@@ -147,6 +147,8 @@ func (st *Style) canonical(b []byte, s string, integer bool) ([]byte, error) {
 	t := strings.TrimSpace(s)
 	if len(t) > 2 && t[0] == '(' && t[len(t)-1] == ')' { // an accountant's minus
 		b, t = append(b, '-'), t[1:len(t)-1]
+	} else if len(t) > 1 && t[len(t)-1] == '-' { // as SAP writes it
+		b, t = append(b, '-'), t[:len(t)-1]
 	}
 	for _, r := range t {
 		if r >= '！' && r <= '～' { // full-width forms

@@ -25,6 +25,7 @@ func TestNumbers(t *testing.T) {
 		"1,234.5":   {1234.5, 1234.5, 1234.5, refused},
 		"1.234.567": {refused, 1234567, refused, 1234567},
 		"12,34,567": {1234567, 1234567, 1234567, refused},
+		"12-":       {-12, -12, -12, -12},
 		"1'234":     {1234, 1234, 1234, 1234},
 		"(1.5)":     {-1.5, -1.5, -1.5, refused},
 	} {
@@ -36,7 +37,7 @@ func TestNumbers(t *testing.T) {
 			assert.Equal(t, want, got, "%q under mark %d", text, mark)
 		}
 	}
-	for _, text := range []string{"", "-", ".", "1e", "e1", "1 2", "1,2,3", "0x10", "1_000", "5%", "1e999", "--1", "1-", "(-1)", "1.2.3"} {
+	for _, text := range []string{"", "-", ".", "1e", "e1", "1 2", "1,2,3", "0x10", "1_000", "5%", "1e999", "--1", "-1-", "(-1)", "1.2.3"} {
 		_, err := (&Style{Mark: UnknownMark}).ParseFloat(text, 64)
 		assert.Error(t, err, text)
 	}

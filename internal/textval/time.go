@@ -65,6 +65,9 @@ func (st *Style) ParseTime(s string) (Stamp, error) {
 		if _, err := strconv.ParseFloat(text, 64); err == nil {
 			return Stamp{}, refuse(s, "is a number, not a date: for spreadsheet serial numbers or Unix times, set the TimeLayouts option")
 		}
+		if !strings.ContainsAny(text, "0123456789") {
+			return Stamp{}, refuse(s, "is not a date")
+		}
 		return Stamp{}, refuse(s, "is not a date in a known form (see the TimeLayouts option)")
 	}
 	if d.unordered {

@@ -114,7 +114,9 @@ func (s speller) number(text string, v *value) kinds {
 		}
 		return 0
 	}
-	if lead == 0 || len(text) > 19 || strings.ContainsAny(text, "eE") || !s.groups && (!strings.Contains(text, ".") || !strings.Contains(text, ",")) {
+	// 100,200 could be a list and 123 456 789 a telephone number; 1,234.5 could not.
+	grouped := s.groups || strings.Contains(text, ".") && strings.Contains(text, ",") || strings.ContainsAny(text, "\u00a0\u202f")
+	if !grouped || lead == 0 || len(text) > 19 || strings.ContainsAny(text, "eE") || strings.HasSuffix(text, "-") {
 		return 0
 	}
 	var err error

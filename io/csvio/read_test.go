@@ -89,6 +89,7 @@ func savedForms() map[string]string {
 		"bare quote":       swap(clean, `"12"" ruler"`, `12" ruler`),
 		"decimal comma":    swap(semicolons, ".", ","),
 		"thousands":        swap(clean, "1249.5", `"1,249.5"`),
+		"thousands spaces": swap(semicolons, "19.99", "19,99", "1249.5", "1\u00a0249,50", "1500", "1\u202f500"),
 		"exponent":         swap(clean, "19.99", "1.999E+01"),
 		"boolean case":     swap(clean, "true", "TRUE", "false", "False"),
 		"day first":        dates("02/03/2026", "21/04/2026"),
@@ -105,7 +106,6 @@ func TestSavedFormsGiveTheSameRows(t *testing.T) {
 	forms["column order"] = "paid,x,price,quantity,product,region,date\ntrue,,19.99,3,Widget,Zürich,2026-03-02\nfalse,y,1249.5,1500,\"12\"\" ruler\",South,2026-04-21\n"
 	forms["separator rows"] = swap(clean, "\n", "\n,,,,,\n")
 	forms["thousands points"] = swap(semicolons, "19.99", "19,99", "1249.5", "1.249,50", "1500", "1.500")
-	forms["thousands spaces"] = swap(semicolons, "19.99", "19,99", "1249.5", "1\u00a0249,50", "1500", "1\u202f500")
 	forms["quoted decimal comma"] = swap(clean, "19.99", `"19,99"`, "1249.5", `"1249,5"`)
 	forms["whole with a point"] = swap(clean, "1500", "1500.0", ",3,", ",3e0,")
 	forms["full-width"] = swap(clean, "19.99", "１９．９９")
