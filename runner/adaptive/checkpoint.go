@@ -1,0 +1,254 @@
+package adaptive
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/io/filesystem"
+	"github.com/millrace/millrace/runner/adaptive/internal/exchange"
+	"github.com/millrace/millrace/runner/adaptive/internal/manifest"
+	"github.com/millrace/millrace/runner/adaptive/internal/plan"
+	"github.com/millrace/millrace/runner/adaptive/internal/workdir"
+)
+
+// checkpoints is the state of a run that stores what its units finish.
+type checkpoints struct {
+	manifest.Dir
+	// any says that the directory holds something to resume from.
+	any bool
+	// loopFiles are the results that the running loop's checkpoint consists of.
+	loopFiles []*held
+	// restored marks the loops that have looked for a checkpoint.
+	restored map[*plan.Unit]bool
+}
+
+var executableHash = sync.OnceValues(func() (string, error) {
+	path, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = f.Close() }()
+	h := xxh3.New()
+	_, err = io.Copy(h, f)
+	return fmt.Sprint(h.Sum128()), err
+})
+
+// jobID identifies all that the run's results depend on, as far as that can be seen.
+func (r *run) jobID() (string, error) {
+	executable, err := executableHash()
+	if err != nil {
+		return "", fmt.Errorf("identifying the program for its checkpoints: %w", err)
+	}
+	arguments := r.arguments
+	if arguments == nil {
+		arguments = slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool {
+			name, _, _ := strings.Cut(arg, "=")
+			return name == "-resume" || name == "--resume"
+		})
+	}
+	h := sha256.New()
+	_, _ = fmt.Fprintf(h, "%s %q %s %v %d", executable, arguments, r.g.Fingerprint(), r.resultType, r.bits)
+	var buf []byte
+	for _, n := range r.g.Nodes {
+		for i := 0; n.Kind == graph.KindSource && i < r.session.Sources[n.ID].Splits.Len(); i++ {
+			if buf, err = n.Exec.Source.SplitType().AppendValue(buf[:0], r.session.Sources[n.ID].Splits, i); err != nil {
+				return "", n.Blame(err)
+			}
+			_, _ = fmt.Fprintf(h, " %d %d %s", n.ID, len(buf), buf)
+		}
+	}
+	return hex.EncodeToString(h.Sum(nil)[:8]), nil
+}
+
+// openCheckpoints opens the job's directory and, if resuming, restores the finished units.
+func (r *run) openCheckpoints(ctx context.Context, disk filesystem.Disk, root string) error {
+	id, err := r.jobID()
+	if err != nil {
+		return err
+	}
+	if r.dir, err = workdir.Open(ctx, disk, root, id, r.resume); err != nil {
+		return err
+	}
+	r.checkpoints = &checkpoints{Dir: manifest.Dir{Disk: disk, Path: r.dir.Path, Store: r.store}, any: r.resume, restored: map[*plan.Unit]bool{}}
+	if !r.resume {
+		return nil
+	}
+	found := map[*plan.Unit]*manifest.Manifest{}
+	for _, u := range r.plan.Units {
+		m, err := r.checkpoints.Read(unitName(u))
+		if err != nil {
+			return err
+		}
+		if m == nil {
+			continue
+		}
+		found[u], *r.unit(u) = m, unitState{done: true, metrics: m.Metrics, loop: m.Loop}
+		for _, member := range append([]*plan.Unit{u}, u.Body...) {
+			for _, s := range member.Stages {
+				r.report.Stages[s.ID-1].Resumed = true
+			}
+		}
+	}
+	for u, m := range found {
+		for _, result := range u.Gives {
+			if stored, ok := m.Results[result.ID]; ok && r.wanted(result) {
+				r.results[result.ID] = hold(r.checkpoints.Restore(stored, r.resultFormats(result)))
+			}
+		}
+	}
+	return nil
+}
+
+func unitName(u *plan.Unit) string { return fmt.Sprint("unit-", u.ID) }
+func loopName(u *plan.Unit) string { return fmt.Sprint("loop-", u.ID) }
+
+// resultFormats lists the formats that a result's chunks can have.
+func (r *run) resultFormats(result *plan.Result) []*exchange.Format {
+	formats := []*exchange.Format{r.format(result.From)}
+	if result.For != nil && result.For.Kind == graph.KindCombine {
+		formats = append(formats, r.partials[result.For.ID])
+	}
+	return formats
+}
+
+// storable reports whether all that a unit makes can be stored. What a sink has
+// staged belongs to one run, so its stage is finished only when the run is.
+func storable(u *plan.Unit) bool {
+	return !slices.ContainsFunc(u.Stages, func(s *plan.Stage) bool {
+		return slices.ContainsFunc(s.Nodes, func(n *graph.Node) bool { return n.Kind == graph.KindSink || n.Kind == graph.KindCollect })
+	})
+}
+
+// checkpointUnit records that a unit has finished, with the results that it made.
+func (r *run) checkpointUnit(u *plan.Unit, made map[*plan.Result]*held) error {
+	if r.checkpoints == nil || u.Within != nil || !storable(u) {
+		return nil
+	}
+	state := r.unit(u)
+	m := &manifest.Manifest{Metrics: state.metrics, Loop: state.loop, Results: map[int]manifest.Result{}}
+	for result, h := range made {
+		if u.Loop != nil {
+			// The rounds' results were not written to last.
+			stored, err := r.snapshot(r.format(result.From), h)
+			if err != nil {
+				return err
+			}
+			h.release()
+			made[result], h = stored, stored
+		}
+		m.Results[result.ID] = manifest.Describe(h.Result, r.resultFormats(result))
+	}
+	if err := r.checkpoints.Write(unitName(u), m); err != nil {
+		return err
+	}
+	if r.checkpoints.any = true; u.Loop != nil {
+		r.replaceLoopFiles(nil)
+		return r.checkpoints.Remove(loopName(u))
+	}
+	return nil
+}
+
+// snapshot copies results of the running loop into a file.
+func (r *run) snapshot(f *exchange.Format, parts ...*held) (*held, error) {
+	env := r.planningEnv(r.loop.scope)
+	return r.capture(f, true, func(out graph.Receiver) error {
+		for _, part := range parts {
+			if err := env.Read(part.All(), out); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// checkpointLoop stores the running loop's state between two rounds, by node ID.
+func (r *run) checkpointLoop() (err error) {
+	l := r.loop
+	m := &manifest.Manifest{Metrics: l.metrics, Loop: l.outcome, Results: map[int]manifest.Result{}}
+	var files []*held
+	defer func() {
+		if err != nil {
+			concat(files).release()
+		}
+	}()
+	for _, n := range r.g.Nodes {
+		var h *held
+		switch {
+		case l.variables[n.ID] != nil:
+			h, err = r.snapshot(r.formats[n.ID][0], l.variables[n.ID])
+		case l.leaving[n.ID] != nil && !n.LastRound:
+			h, err = r.snapshot(r.formats[n.ID][0], l.leaving[n.ID]...)
+		case l.solutions[n.ID] != nil:
+			h, err = r.capture(r.formats[n.ID][0], true, func(out graph.Receiver) error { return r.entries(l.solutions[n.ID], out) })
+		default:
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		m.Results[n.ID] = manifest.Describe(h.Result, r.formats[n.ID])
+		files = append(files, hold(r.checkpoints.Restore(m.Results[n.ID], r.formats[n.ID])))
+		h.keepFiles = true
+		h.release()
+	}
+	if err := r.checkpoints.Write(loopName(l.unit), m); err != nil {
+		return err
+	}
+	r.checkpoints.any = true
+	r.replaceLoopFiles(files)
+	return nil
+}
+
+func (r *run) replaceLoopFiles(files []*held) {
+	concat(r.checkpoints.loopFiles).release()
+	r.checkpoints.loopFiles = files
+}
+
+// restoreLoop moves the running loop to its checkpoint, if it has one. It does so
+// once: if the loop fails again, that may be the checkpoint's fault.
+func (r *run) restoreLoop() error {
+	l := r.loop
+	if r.checkpoints == nil || r.checkpoints.restored[l.unit] {
+		return nil
+	}
+	r.checkpoints.restored[l.unit] = true
+	m, err := r.checkpoints.Read(loopName(l.unit))
+	if m == nil {
+		return err
+	}
+	l.metrics, l.outcome, l.round = m.Metrics, m.Loop, len(m.Loop.Rounds)
+	for id, stored := range m.Results {
+		h := hold(r.checkpoints.Restore(stored, r.formats[id]))
+		r.checkpoints.loopFiles = append(r.checkpoints.loopFiles, h)
+		switch {
+		case l.variables[id] != nil:
+			l.variables[id].release()
+			l.variables[id] = h.retain()
+		case l.solutions[id] == nil:
+			l.leaving[id] = []*held{h.retain()}
+		default:
+			columns, err := h.Columns(r.store, r.bits, r.chunkBytes)
+			for i := 0; err == nil && i < len(columns); i++ {
+				err = l.solutions[id].shard(i).Load(r.planningEnv(l.scope), columns[i])
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

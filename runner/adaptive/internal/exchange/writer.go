@@ -1,0 +1,328 @@
+package exchange
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/codec"
+	"github.com/millrace/millrace/internal/keys"
+)
+
+// Layout says how a writer divides its rows.
+type Layout struct {
+	// Bits of the hash pick one of 1<<Bits lanes, after the Skip highest bits.
+	Bits, Skip int
+	// Lanes, if not 0, is the number of lanes of a writer that does not hash.
+	Lanes int
+	// ChunkBytes is the size at which a lane's rows become a chunk.
+	ChunkBytes int
+	// LooseBytes of rows are left loose before hashing starts.
+	LooseBytes int
+}
+
+// Writer sorts rows into lanes, and hands each full chunk on.
+type Writer struct {
+	store  *Store
+	format *Format
+	layout Layout
+	emit   func(lane, lanes int, c *Chunk) error
+
+	count int
+	lanes []lane // made at first use
+	loose lane
+	// room is the loose bytes still allowed.
+	room int
+
+	hashed *keys.Batch
+	// Scratch: the lane of each row, its slot there, and rows ordered by lane.
+	of, slots, order, ends []int32
+}
+
+// lane is a chunk in the making.
+type lane struct {
+	rows, limit int32
+	// next is the limit of the lane's next chunk. It doubles, so that a lane
+	// with few rows takes little memory.
+	next     int32
+	raw      [2]unsafe.Pointer
+	builders [2]*codec.Builder
+}
+
+// NewWriter returns a writer that gives its chunks to emit.
+func (s *Store) NewWriter(f *Format, layout Layout, emit func(lane, lanes int, c *Chunk) error) *Writer {
+	w := &Writer{store: s, format: f, layout: layout, emit: emit, count: layout.Lanes, room: layout.LooseBytes}
+	if w.count == 0 {
+		w.count = 1 << layout.Bits
+	}
+	return w
+}
+
+func resized(s []int32, n int) []int32 { return slices.Grow(s[:0], n)[:n] }
+
+// Hash writes each row to the lane of its key.
+func (w *Writer) Hash(b graph.Batch) error {
+	if w.room > 0 {
+		if w.room -= w.format.Size(b) + b.Len(); w.room >= 0 {
+			return w.append(&w.loose, LooseLane, b)
+		}
+	}
+	if w.count == 1 {
+		return w.Write(0, b)
+	}
+	if w.hashed == nil {
+		w.hashed = keys.NewBatch(w.format.columns[0].codec)
+	}
+	if err := w.hashed.Load(b.Keys.Addr(), b.Len()); err != nil {
+		return err
+	}
+	w.of = resized(w.of, b.Len())
+	of, skip, shift := w.of[:len(w.hashed.Hashes)], uint(w.layout.Skip), uint(64-w.layout.Bits)
+	for i, h := range w.hashed.Hashes {
+		of[i] = int32(h << (skip & 63) >> (shift & 63))
+	}
+	return w.Scatter(of, b)
+}
+
+// Write writes all rows to one lane.
+func (w *Writer) Write(index int, b graph.Batch) error {
+	if w.lanes == nil {
+		w.lanes = make([]lane, w.count)
+	}
+	return w.append(&w.lanes[index], index, b)
+}
+
+// Scatter writes row i to lane of[i].
+func (w *Writer) Scatter(of []int32, b graph.Batch) error {
+	if w.lanes == nil {
+		w.lanes = make([]lane, w.count)
+	}
+	if w.format.plain {
+		return w.scatterPlain(of, b)
+	}
+	return w.scatterSorted(of, b)
+}
+
+// scatterPlain gives each row a slot until some lane is full, then copies those
+// rows a column at a time.
+func (w *Writer) scatterPlain(of []int32, b graph.Batch) error {
+	w.slots = resized(w.slots, len(of))
+	lanes, slots := w.lanes, w.slots[:len(of)]
+	for start := 0; start < len(of); {
+		end := start
+		for ; end < len(of); end++ {
+			l := &lanes[of[end]]
+			if l.rows == l.limit {
+				break
+			}
+			slots[end] = l.rows
+			l.rows++
+		}
+		for c, col := range w.format.columns {
+			if col.width > 0 && end > start {
+				src := unsafe.Add(w.format.vector(b, c).Addr(), start*col.width)
+				scatter(lanes, c, of[start:end], slots[start:end], src, col.width)
+			}
+		}
+		if start = end; end < len(of) {
+			if err := w.renew(&lanes[of[end]], int(of[end]), 0); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func scatter(lanes []lane, column int, of, slots []int32, src unsafe.Pointer, width int) {
+	switch width {
+	case 4:
+		scatterAs[[4]byte](lanes, column, of, slots, src)
+	case 8:
+		scatterAs[[8]byte](lanes, column, of, slots, src)
+	case 16:
+		scatterAs[[16]byte](lanes, column, of, slots, src)
+	case 24:
+		scatterAs[[24]byte](lanes, column, of, slots, src)
+	case 32:
+		scatterAs[[32]byte](lanes, column, of, slots, src)
+	default:
+		for i, l := range of {
+			copy(bytesAt(lanes[l].raw[column], int(slots[i]), 1, width), bytesAt(src, i, 1, width))
+		}
+	}
+}
+
+func scatterAs[T any](lanes []lane, column int, of, slots []int32, src unsafe.Pointer) {
+	rows, slots := unsafe.Slice((*T)(src), len(of)), slots[:len(of)]
+	for i, l := range of {
+		*(*T)(unsafe.Add(lanes[l].raw[column&1], uintptr(slots[i])*unsafe.Sizeof(rows[0]))) = rows[i]
+	}
+}
+
+func bytesAt(base unsafe.Pointer, row, rows, width int) []byte {
+	return unsafe.Slice((*byte)(unsafe.Add(base, row*width)), rows*width)
+}
+
+// scatterSorted orders the rows by lane, and appends each lane's in one call.
+func (w *Writer) scatterSorted(of []int32, b graph.Batch) error {
+	w.ends, w.order = resized(w.ends, w.count), resized(w.order, len(of))
+	clear(w.ends)
+	for _, l := range of {
+		w.ends[l]++
+	}
+	var total int32
+	for l, n := range w.ends {
+		w.ends[l], total = total, total+n
+	}
+	for row, l := range of {
+		w.order[w.ends[l]] = int32(row)
+		w.ends[l]++
+	}
+	step, start := w.step(b), int32(0)
+	for index, end := range w.ends {
+		for l := &w.lanes[index]; start < end; {
+			if err := w.makeRoom(l, index, 0); err != nil {
+				return err
+			}
+			rows := w.order[start:][:min(end-start, l.limit-l.rows, step)]
+			for c, col := range w.format.columns {
+				src := w.format.vector(b, c).Addr()
+				if col.plain {
+					gather(l.raw[c], int(l.rows), src, rows, col.width)
+				} else if err := l.builders[c].AppendRows(src, rows); err != nil {
+					return err
+				}
+			}
+			l.rows += int32(len(rows))
+			start += int32(len(rows))
+		}
+	}
+	return nil
+}
+
+func gather(dst unsafe.Pointer, at int, src unsafe.Pointer, rows []int32, width int) {
+	switch width {
+	case 0:
+	case 8:
+		for i, row := range rows {
+			*(*[8]byte)(unsafe.Add(dst, (at+i)*8)) = *(*[8]byte)(unsafe.Add(src, int(row)*8))
+		}
+	default:
+		for i, row := range rows {
+			copy(bytesAt(dst, at+i, 1, width), bytesAt(src, int(row), 1, width))
+		}
+	}
+}
+
+// step returns how many of the batch's rows make about a chunk, which is as many
+// as may be appended before looking at the size.
+func (w *Writer) step(b graph.Batch) int32 {
+	if w.format.plain {
+		return int32(b.Len())
+	}
+	return int32(min(b.Len(), 1+w.layout.ChunkBytes*b.Len()/(2*w.format.Size(b)+1)))
+}
+
+// append adds all rows to a lane.
+func (w *Writer) append(l *lane, index int, b graph.Batch) error {
+	step := w.step(b)
+	for start, end := int32(0), int32(b.Len()); start < end; {
+		if err := w.makeRoom(l, index, int(end-start)); err != nil {
+			return err
+		}
+		n := min(end-start, l.limit-l.rows, step)
+		for c, col := range w.format.columns {
+			if col.width == 0 && col.plain {
+				continue
+			}
+			src := unsafe.Add(w.format.vector(b, c).Addr(), int(start)*col.width)
+			if col.plain {
+				copy(bytesAt(l.raw[c], int(l.rows), int(n), col.width), bytesAt(src, 0, int(n), col.width))
+			} else if err := l.builders[c].Append(src, int(n)); err != nil {
+				return err
+			}
+		}
+		l.rows += n
+		start += n
+	}
+	return nil
+}
+
+func (w *Writer) makeRoom(l *lane, index, coming int) error {
+	if l.rows < l.limit && (w.format.plain || w.size(l) < w.layout.ChunkBytes) {
+		return nil
+	}
+	return w.renew(l, index, coming)
+}
+
+func (w *Writer) size(l *lane) int {
+	n := int(l.rows) * w.format.width
+	for _, b := range l.builders {
+		if b != nil {
+			n += b.Bytes()
+		}
+	}
+	return n
+}
+
+// renew hands on the lane's chunk, and starts the next.
+func (w *Writer) renew(l *lane, index, coming int) error {
+	if err := w.seal(l, index); err != nil {
+		return err
+	}
+	most := 1 << (sizeClass(max(w.layout.ChunkBytes/max(w.format.width, 4), 1)*minBuffer+1) - 1) / minBuffer
+	l.limit = int32(min(max(int(l.next), 1<<sizeClass(coming)), most))
+	l.next = 4 * l.limit
+	for c, col := range w.format.columns {
+		switch {
+		case !col.plain && l.builders[c] == nil:
+			l.builders[c] = col.codec.NewBuilder()
+		case col.plain && col.width > 0:
+			l.raw[c] = unsafe.Pointer(unsafe.SliceData(w.store.buffers.get(int(l.limit) * col.width)))
+		}
+	}
+	return nil
+}
+
+func (w *Writer) seal(l *lane, index int) error {
+	if l.rows == 0 {
+		return nil
+	}
+	// Counting a byte for each row keeps empty values from looking free.
+	c := &Chunk{Format: w.format, Rows: int(l.rows), Bytes: max(w.size(l), int(l.rows)), memory: &payload{held: chunkOverhead}}
+	for i, col := range w.format.columns {
+		switch {
+		case !col.plain:
+			c.memory.held += int64(l.builders[i].Bytes())*9/8 + chunkOverhead
+			c.memory.encoded[i] = l.builders[i].Finish()
+		case col.width > 0:
+			buf := unsafe.Slice((*byte)(l.raw[i]), 1<<sizeClass(int(l.limit)*col.width))[:c.Rows*col.width]
+			if 2*len(buf) <= cap(buf) && cap(buf) > 4096 {
+				full := buf
+				buf = w.store.buffers.get(len(full))
+				copy(buf, full)
+				w.store.recycle(full)
+			}
+			c.memory.raw[i], l.raw[i] = buf, nil
+			c.memory.held += int64(cap(buf))
+		}
+	}
+	l.rows, l.limit = 0, 0
+	return w.emit(index, w.count, c)
+}
+
+// chunkOverhead is about what the structures around a chunk or an Arrow column take.
+const chunkOverhead = 256
+
+// Flush hands on all the rows written so far.
+func (w *Writer) Flush() error {
+	if err := w.seal(&w.loose, LooseLane); err != nil {
+		return err
+	}
+	for i := range w.lanes {
+		if err := w.seal(&w.lanes[i], i); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,151 @@
+// Package manifest is the stored form of a checkpoint: which chunks, in which
+// files, make up the results of a finished stage or the state of a loop.
+//
+// A manifest is a line with the format's name, its version and a CRC-32 of the rest,
+// and then JSON. It appears by a rename, after the files that it names are closed.
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/fileio"
+	"github.com/millrace/millrace/io/filesystem"
+	"github.com/millrace/millrace/runner/adaptive/internal/exchange"
+)
+
+// Version covers both the manifest and the files of chunks.
+const Version = 1
+
+const header = "millrace-checkpoint %d %08x"
+
+// maxBytes is the most that is read of a manifest: the index of some terabytes.
+const maxBytes = 4 << 30
+
+// Manifest is one checkpoint.
+type Manifest struct {
+	Metrics []graph.MetricValue `json:"metrics"`
+	Loop    graph.LoopOutcome   `json:"loop"`
+	Results map[int]Result      `json:"results"`
+}
+
+// Result holds the partitions of each task.
+type Result struct {
+	Bits  int           `json:"bits"`
+	Tasks [][]Partition `json:"tasks"`
+}
+
+// Partition is one file. Each chunk is its lane, format, rows, bytes, offset, size and checksum.
+type Partition struct {
+	File   string     `json:"file,omitempty"`
+	Lanes  int        `json:"lanes,omitempty"`
+	Chunks [][7]int64 `json:"chunks,omitempty"`
+}
+
+// Describe describes a result whose chunks are all stored, and have the given formats.
+func Describe(r *exchange.Result, formats []*exchange.Format) Result {
+	out := Result{Bits: r.Bits, Tasks: make([][]Partition, len(r.Tasks))}
+	for t, parts := range r.Tasks {
+		for _, p := range parts {
+			described := Partition{Lanes: len(p.Lanes)}
+			if p.File() != nil {
+				described.File = filepath.Base(p.File().Name)
+			}
+			for i, chunks := range append([][]*exchange.Chunk{p.Loose}, p.Lanes...) {
+				for _, c := range chunks {
+					at := c.Location()
+					described.Chunks = append(described.Chunks, [7]int64{
+						int64(i - 1), int64(slices.Index(formats, c.Format)), int64(c.Rows), int64(c.Bytes), at.Offset, int64(at.Size), int64(at.Sum),
+					})
+				}
+			}
+			out.Tasks[t] = append(out.Tasks[t], described)
+		}
+	}
+	return out
+}
+
+// Dir is a directory of manifests and their files.
+type Dir struct {
+	Disk  filesystem.Disk
+	Path  string
+	Store *exchange.Store
+}
+
+// Restore undoes Describe. A file that is missing shows when it is read.
+func (d Dir) Restore(r Result, formats []*exchange.Format) *exchange.Result {
+	out := &exchange.Result{Bits: r.Bits, Tasks: make([][]*exchange.Partition, len(r.Tasks))}
+	for t, parts := range r.Tasks {
+		for _, p := range parts {
+			var file *exchange.File
+			var lanes [][]*exchange.Chunk
+			var loose []*exchange.Chunk
+			if p.File != "" {
+				file = d.Store.OpenFile(filesystem.Join(d.Path, p.File))
+			}
+			if p.Lanes > 0 {
+				lanes = make([][]*exchange.Chunk, p.Lanes)
+			}
+			for _, c := range p.Chunks {
+				chunk := exchange.Stored(formats[c[1]], int(c[2]), int(c[3]), exchange.Location{File: file, Offset: c[4], Size: int(c[5]), Sum: uint32(c[6])})
+				if c[0] == exchange.LooseLane {
+					loose = append(loose, chunk)
+				} else {
+					lanes[c[0]] = append(lanes[c[0]], chunk)
+				}
+			}
+			out.Tasks[t] = append(out.Tasks[t], d.Store.Restore(file, lanes, loose))
+		}
+	}
+	return out
+}
+
+func (d Dir) file(name string) string { return filesystem.Join(d.Path, name+".manifest") }
+
+// Write stores a manifest in place of any other of that name.
+func (d Dir) Write(name string, m *Manifest) error {
+	body, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	data, staged := fmt.Appendf(nil, header+"\n%s", Version, crc32.ChecksumIEEE(body), body), d.file(name)+".new"
+	if err = fileio.WriteFile(d.Store.Context, d.Disk, staged, data); err == nil {
+		err = d.Disk.Rename(d.Store.Context, staged, d.file(name))
+	}
+	if err != nil {
+		return fmt.Errorf("writing a checkpoint: %w", err)
+	}
+	return nil
+}
+
+// Read returns a manifest, or nil if there is none or it is damaged, so that its work is done again.
+func (d Dir) Read(name string) (*Manifest, error) {
+	data, err := fileio.ReadFile(d.Store.Context, d.Disk, d.file(name), maxBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading a checkpoint: %w", err)
+	}
+	first, body, _ := bytes.Cut(data, []byte("\n"))
+	var version int
+	var sum uint32
+	fields, _ := fmt.Sscanf(string(first), header, &version, &sum)
+	if version > Version {
+		return nil, fmt.Errorf("checkpoint %s has version %d, and this release reads up to %d", d.file(name), version, Version)
+	}
+	if m := new(Manifest); fields == 2 && sum == crc32.ChecksumIEEE(body) && json.Unmarshal(body, m) == nil {
+		return m, nil
+	}
+	return nil, nil
+}
+
+// Remove removes a manifest.
+func (d Dir) Remove(name string) error { return d.Disk.Remove(d.Store.Context, d.file(name)) }

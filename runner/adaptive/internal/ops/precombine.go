@@ -1,0 +1,71 @@
+package ops
+
+import (
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/runner/adaptive/internal/exchange"
+)
+
+// Precombiner folds a task's rows before they are exchanged.
+//
+// Its table starts within the cache. Each time that it doubles, the share of recent
+// rows that met a known key tells whether going on will pay. If not, the table is
+// sent on and rows pass as they are for a while, for longer each time.
+type Precombiner struct {
+	env             Env
+	table           *accumulators
+	input           *exchange.Format
+	partials, plain graph.Receiver
+
+	// firstLook is the table size at which the hit rate is first judged.
+	firstLook, nextLook int
+	// rows were folded, and the table had keysBefore keys, since the last look.
+	rows, keysBefore int
+	bypass, rest     int
+}
+
+// worthKeys is the most distinct keys that are worth a table of their own in
+// every task, when rows repeat them only slowly.
+const worthKeys = 2 << 20
+
+// NewPrecombiner returns a precombiner that sends accumulators to partials, and
+// rows that it did not fold to plain.
+func NewPrecombiner(env Env, c graph.Combiner, input *exchange.Format, firstLook int, partials, plain graph.Receiver) *Precombiner {
+	return &Precombiner{
+		env: env, table: newAccumulators(env, c, input.Key), input: input, partials: partials, plain: plain,
+		firstLook: firstLook, nextLook: firstLook, rest: 16 * firstLook,
+	}
+}
+
+// Add takes a batch.
+func (p *Precombiner) Add(b graph.Batch) error {
+	if p.bypass > 0 {
+		p.bypass -= b.Len()
+		return p.plain(b)
+	}
+	if err := p.table.add(p.input, b); err != nil {
+		return err
+	}
+	p.rows += b.Len()
+	keys, full := p.table.len(), p.table.bytes() > p.env.Memory
+	if keys < p.nextLook && !full {
+		return nil
+	}
+	// With keys drawn evenly from a domain, the hit rate is the share of it that the table holds.
+	hitRate := 1 - float64(keys-p.keysBefore)/float64(p.rows)
+	held := float64(keys+p.keysBefore) / 2
+	affordable := min(worthKeys, float64(p.env.Memory)/float64(p.table.bytes()+1)*float64(keys))
+	pays := hitRate > 0.5 || !full && held < hitRate*affordable
+	if p.rows, p.keysBefore, p.nextLook = 0, keys, 2*keys; pays && !full {
+		return nil
+	}
+	if !pays && p.input.Key != nil {
+		p.bypass, p.rest = p.rest, 4*p.rest
+	}
+	return p.Flush()
+}
+
+// Flush sends on what the table holds.
+func (p *Precombiner) Flush() error {
+	p.rows, p.keysBefore, p.nextLook = 0, 0, p.firstLook
+	return p.table.drain(p.partials)
+}

@@ -1,0 +1,311 @@
+package adaptive
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/runner/adaptive/internal/exchange"
+	"github.com/millrace/millrace/runner/adaptive/internal/plan"
+)
+
+// unitState is what a unit's last successful run left. A new run replaces all of
+// it, which is why nothing is counted twice.
+type unitState struct {
+	done    bool
+	metrics []graph.MetricValue
+	// outputs are those of its tasks that hold receipts or collected records.
+	outputs []*taskOutput
+	loop    graph.LoopOutcome
+	// estimate caches the guess at the size of its results.
+	estimate int64
+	// quick says that it ran so briefly that a second task would only slow it down.
+	quick bool
+}
+
+func (r *run) unit(u *plan.Unit) *unitState {
+	if r.units[u] == nil {
+		r.units[u] = new(unitState)
+	}
+	return r.units[u]
+}
+
+// held is a blocking result and the count of its holders.
+type held struct {
+	*exchange.Result
+	refs int
+	// parts, if any, own the partitions, as the rounds of a loop's output do.
+	parts []*held
+	// keepFiles says that a checkpoint still needs them.
+	keepFiles bool
+}
+
+func hold(r *exchange.Result) *held { return &held{Result: r, refs: 1} }
+
+func (h *held) retain() *held {
+	h.refs++
+	return h
+}
+
+func (h *held) release() {
+	if h == nil {
+		return
+	}
+	if h.refs--; h.refs > 0 {
+		return
+	}
+	if h.parts == nil {
+		h.Release(h.keepFiles)
+	}
+	for _, part := range h.parts {
+		part.release()
+	}
+}
+
+// runAll runs the units that are not done, from those that nothing waits for back.
+// Working backwards lets a join see its small side before its large side starts.
+func (r *run) runAll(ctx context.Context, units []*plan.Unit) error {
+	awaited := func(u *plan.Unit) bool {
+		return slices.ContainsFunc(u.Gives, func(result *plan.Result) bool {
+			return slices.ContainsFunc(result.Readers, func(e *plan.Edge) bool { return e.Unit != u.Within })
+		})
+	}
+	for _, last := range []bool{true, false} {
+		for _, u := range units {
+			if !r.unit(u).done && !(last && awaited(u)) {
+				if err := r.runUnit(ctx, u); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// maxRecoveries is how often a unit starts again because stored data was lost.
+const maxRecoveries = 3
+
+// runUnit makes what a unit needs and runs it, again if it fails in a way that allows.
+func (r *run) runUnit(ctx context.Context, u *plan.Unit) error {
+	for attempt, recoveries := 1, 0; ; {
+		err := r.tryUnit(ctx, u)
+		if err == nil {
+			r.releaseInputs(u)
+			return nil
+		}
+		var lost *exchange.LostError
+		switch {
+		case ctx.Err() != nil || errors.As(err, new(exhausted)) || u.Within != nil && stateful(u):
+			return err
+		case errors.As(err, &lost):
+			if recoveries++; recoveries > maxRecoveries {
+				return exhausted{err}
+			}
+			if !r.forget(u, err) {
+				return err
+			}
+		case errors.As(err, new(upstream)) && u.Loop == nil:
+			return err
+		default:
+			if attempt++; attempt > r.attempts || !retriable(err) {
+				return exhausted{err}
+			}
+			pause(ctx, attempt)
+		}
+		for _, s := range u.Stages {
+			r.report.Stages[s.ID-1].Retries++
+		}
+	}
+}
+
+// exhausted marks an error that has had all its tries, and upstream one of another
+// unit in the same round, which only starting the loop again could cure.
+type (
+	exhausted struct{ error }
+	upstream  struct{ error }
+)
+
+func (e exhausted) Unwrap() error { return e.error }
+func (e upstream) Unwrap() error  { return e.error }
+
+func retriable(err error) bool {
+	return !graph.IsFinal(err) && !errors.As(err, new(*graph.PanicError))
+}
+
+// pause waits a little before another try, and longer each time.
+func pause(ctx context.Context, attempt int) {
+	timer := time.NewTimer(time.Millisecond << min(2*(attempt-2), 10))
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+	case <-timer.C:
+	}
+}
+
+func stateful(u *plan.Unit) bool {
+	return slices.ContainsFunc(u.Stages, func(s *plan.Stage) bool { return s.Stateful })
+}
+
+// forget drops the result whose file was lost, so that it is made again, and reports
+// whether trying the unit again can help. The whole result goes, not one partition: a
+// task that runs again may get other rows, as after a round-robin shuffle.
+func (r *run) forget(u *plan.Unit, err error) bool {
+	for id, h := range r.results {
+		if h == nil || !h.Holds(err) {
+			continue
+		}
+		producer := r.plan.Results[id].Unit
+		if producer == nil || producer.Within != u.Within {
+			return false
+		}
+		h.release()
+		r.results[id] = nil
+		return true
+	}
+	// It was an operator's own file, or else a loop's variable.
+	return u.Within == nil || !r.loop.holds(err)
+}
+
+func (r *run) tryUnit(ctx context.Context, u *plan.Unit) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	state := r.unit(u)
+	if u.Within != nil && state.done && stateful(u) {
+		return errors.New("a result of a step that keeps state across rounds was lost")
+	}
+	state.done = false
+	needs := u.Needs
+	if len(needs) > 1 {
+		needs = slices.Clone(needs)
+		slices.SortStableFunc(needs, func(a, b *plan.Edge) int { return cmp.Compare(r.urgency(a), r.urgency(b)) })
+	}
+	for i, e := range needs {
+		if i == len(needs)-1 && r.missing(e) {
+			if hosted, err := r.hostJoin(ctx, u, e); hosted || err != nil {
+				return err
+			}
+		}
+		if err := r.produce(ctx, e); err != nil {
+			return err
+		}
+	}
+	if u.Loop != nil {
+		return r.runLoop(ctx, u)
+	}
+	return r.runRegion(ctx, u)
+}
+
+// urgency orders a unit's needs: side inputs and a join's likelier build side first.
+func (r *run) urgency(e *plan.Edge) int64 {
+	switch {
+	case !r.missing(e) || e.Role != plan.Main:
+		return 0
+	case e.To.Kind == graph.KindJoin && !e.To.Join.Splittable(e.Index):
+		return 1
+	}
+	return 2 + r.estimate(e.Result.Unit)
+}
+
+// unknownSize is the estimate of a source that gives none.
+const unknownSize = 1 << 40
+
+// estimate guesses the bytes of a unit's results as those of all that it reads.
+func (r *run) estimate(u *plan.Unit) int64 {
+	if u == nil {
+		return 0
+	}
+	state := r.unit(u)
+	if state.estimate == 0 {
+		state.estimate = 1
+		for _, s := range u.Stages {
+			if source := r.session.Sources[s.Head.ID]; s.Head.Kind == graph.KindSource {
+				state.estimate += cmp.Or(source.Bytes, 16*source.Rows, unknownSize)
+			}
+		}
+		for _, e := range u.Needs {
+			if e.Role != plan.Side {
+				state.estimate = min(state.estimate+r.estimate(e.Result.Unit), 1<<60)
+			}
+		}
+	}
+	return state.estimate
+}
+
+func (r *run) missing(e *plan.Edge) bool { return r.results[e.Result.ID] == nil }
+
+// produce makes sure that an edge's result exists.
+func (r *run) produce(ctx context.Context, e *plan.Edge) error {
+	switch u := e.Result.Unit; {
+	case !r.missing(e):
+		return nil
+	case u == nil:
+		r.results[e.Result.ID] = hold(r.storedSource(ctx, r.g.Nodes[e.From.Node]))
+		return nil
+	default:
+		if err := r.runUnit(ctx, u); err != nil {
+			return upstream{err}
+		}
+		return nil
+	}
+}
+
+// storedSource presents the splits of a source that has buckets as a hashed result.
+func (r *run) storedSource(ctx context.Context, n *graph.Node) *exchange.Result {
+	source, p := r.session.Sources[n.ID], r.store.NewPartition()
+	p.Lanes = make([][]*exchange.Chunk, n.Buckets)
+	for i, rows := range source.BucketRows {
+		if rows == 0 {
+			continue
+		}
+		read := func(out graph.Receiver) error {
+			scope := newScope(ctx)
+			defer scope.close()
+			task := r.newTask(scope, 0, 1)
+			return readSplits(n, &task, source.Splits, slices.Values([]int{i}), out, nil)
+		}
+		p.Lanes[i] = []*exchange.Chunk{exchange.External(r.formats[n.ID][0], int(rows), int(source.BucketBytes[i]), read)}
+	}
+	return &exchange.Result{Tasks: [][]*exchange.Partition{{p}}, Bits: bits.TrailingZeros(uint(n.Buckets))}
+}
+
+// wanted reports whether any reader of a result has yet to finish. A loop reads in
+// every round, until it is done itself.
+func (r *run) wanted(result *plan.Result) bool {
+	inLoop := result.Unit != nil && result.Unit.Within != nil
+	return slices.ContainsFunc(result.Readers, func(e *plan.Edge) bool {
+		if e.Unit.Within != nil && !inLoop {
+			return !r.unit(e.Unit.Within).done
+		}
+		return !r.unit(e.Unit).done
+	})
+}
+
+// releaseInputs frees each result that the unit was the last to need.
+func (r *run) releaseInputs(u *plan.Unit) {
+	for _, e := range u.Needs {
+		h := r.results[e.Result.ID]
+		if h == nil {
+			continue
+		}
+		// A unit that leaves no checkpoint will need its inputs again on resuming.
+		h.keepFiles = h.keepFiles || r.checkpoints != nil && u.Within == nil && !storable(u)
+		if !r.wanted(e.Result) {
+			h.release()
+			r.results[e.Result.ID] = nil
+		}
+	}
+}
+
+// publish makes a new result available, unless an earlier run of its unit already has.
+func (r *run) publish(result *plan.Result, h *held) {
+	if r.results[result.ID] != nil || !r.wanted(result) {
+		h.release()
+		return
+	}
+	r.results[result.ID] = h
+}

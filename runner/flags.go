@@ -1,0 +1,129 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/millrace/millrace/core/partitioning"
+	"github.com/millrace/millrace/internal/bytesize"
+	"github.com/millrace/millrace/runner/adaptive"
+	"github.com/millrace/millrace/runner/direct"
+	"github.com/millrace/millrace/sdk"
+)
+
+// Flags holds the values of the common flags.
+type Flags struct {
+	runner      string
+	endpoint    string
+	parallelism int
+	memory      int64
+	workDir     string
+	resume      bool
+	attempts    int
+	resultType  partitioning.ResultType
+	explain     bool
+
+	newPortable func() (sdk.Runner, error)
+}
+
+// addPortableFlags is set by the file that the tag beam adds. It declares the
+// portable runner's own flags, and returns what makes that runner.
+var addPortableFlags func(fs *flag.FlagSet, f *Flags) func() (sdk.Runner, error)
+
+// AddFlags declares the common flags in a flag set.
+func AddFlags(fs *flag.FlagSet) *Flags {
+	f := new(Flags)
+	fs.StringVar(&f.runner, "runner", "adaptive", "where to run: adaptive, direct or portable")
+	fs.StringVar(&f.endpoint, "endpoint", "", "the Beam job server of the portable runner (default: an embedded Prism)")
+	fs.IntVar(&f.parallelism, "parallelism", 0, "tasks that run at once (default: the number of cores)")
+	fs.Func("memory", "the memory budget, a `size` such as 256MiB (default: half of what is available)", func(text string) (err error) {
+		if f.memory, err = bytesize.Parse(text); err == nil && f.memory == 0 {
+			err = errors.New("a budget of nothing is too small to run")
+		}
+		return err
+	})
+	fs.StringVar(&f.workDir, "workdir", "", "a `directory` for spilled data, and for checkpoints to resume from")
+	fs.BoolVar(&f.resume, "resume", false, "skip the stages that an earlier run finished in -workdir")
+	fs.IntVar(&f.attempts, "attempts", 1, "how often a failing task is tried")
+	fs.TextVar(&f.resultType, "result-type", f.resultType, "the result partition `type` of every edge, such as PIPELINED_BOUNDED")
+	fs.BoolVar(&f.explain, "explain", false, "print the plan before the run, and what was decided after it")
+	if addPortableFlags != nil {
+		f.newPortable = addPortableFlags(fs, f)
+	}
+	return f
+}
+
+// Runner returns the runner that the parsed flags choose. The options apply, after
+// the flags, if that is the adaptive runner.
+func (f *Flags) Runner(options ...adaptive.Option) (sdk.Runner, error) {
+	switch {
+	case f.resume && f.runner != "adaptive":
+		return nil, errors.New("-resume needs -runner adaptive")
+	case f.endpoint != "" && f.runner != "portable":
+		return nil, errors.New("-endpoint needs -runner portable")
+	}
+	switch f.runner {
+	case "adaptive":
+		all := []adaptive.Option{
+			adaptive.Parallelism(f.parallelism), adaptive.Memory(f.memory), adaptive.WorkDir(f.workDir),
+			adaptive.Attempts(f.attempts), adaptive.ResultType(f.resultType),
+		}
+		if f.resume {
+			all = append(all, adaptive.Resume())
+		}
+		return adaptive.New(append(all, options...)...), nil
+	case "direct":
+		return direct.New(), nil
+	case "portable":
+		if f.newPortable == nil {
+			return nil, errors.New("-runner portable needs a program built with -tags beam")
+		}
+		return f.newPortable()
+	}
+	return nil, fmt.Errorf("unknown runner %q: want adaptive, direct or portable", f.runner)
+}
+
+// Run runs a pipeline as the parsed flags say. An interrupt or a termination signal
+// cancels the run, which cleans up; a second one ends the process at once.
+func (f *Flags) Run(ctx context.Context, p *sdk.Pipeline, options ...adaptive.Option) (*sdk.Result, error) {
+	r, err := f.Runner(options...)
+	if err != nil {
+		return nil, err
+	}
+	if f.explain {
+		if err := explain(p, r); err != nil {
+			return nil, err
+		}
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	defer context.AfterFunc(ctx, stop)()
+	result, err := p.Run(ctx, r)
+	if report := result.Report(); f.explain && len(report.Stages) > 0 {
+		fmt.Fprintf(os.Stderr, "\nrun:\n%v", report)
+	}
+	return result, err
+}
+
+// explain prints the adaptive runner's plan, or for another runner the graph.
+func explain(p *sdk.Pipeline, r sdk.Runner) error {
+	g, err := p.Graph()
+	if err != nil {
+		return err
+	}
+	planner, ok := r.(*adaptive.Runner)
+	if !ok {
+		fmt.Fprint(os.Stderr, g.DOT())
+		return nil
+	}
+	report, err := planner.Explain(g)
+	if err == nil {
+		fmt.Fprintf(os.Stderr, "plan:\n%v", report)
+	}
+	return err
+}
