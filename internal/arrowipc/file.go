@@ -51,7 +51,8 @@ type File struct {
 	r      io.ReaderAt
 	size   int64
 	schema []byte // the message
-	first  int64  // in a stream, the offset after that message
+	views  viewCounts
+	first  int64 // in a stream, the offset after that message
 
 	// In a file, the offsets of the messages.
 	dictionaries, batches []int64
@@ -82,7 +83,7 @@ func Open(r io.ReaderAt, size int64) (f *File, err error) {
 	if f.schema == nil || rootTable(f.schema).byte(1) != kindSchema {
 		return nil, errors.New("not an Arrow IPC file or stream: it does not start with a schema")
 	}
-	verifySchema(rootTable(f.schema).child(2))
+	f.views = verifySchema(rootTable(f.schema).child(2))
 	reader, err := f.NewReader(0, 0)
 	if err != nil {
 		return nil, err

@@ -106,16 +106,16 @@ func (m *messages) next() (meta []byte, err error) {
 		return nil, err
 	}
 	m.offset += size
-	batch := message.child(2)
+	batch, views := message.child(2), f.views.batch
 	switch message.byte(1) {
 	case kindDictionary:
-		batch = batch.child(1)
+		batch, views = batch.child(1), f.views.dictionaries[batch.int64(0)]
 	case kindBatch:
 		m.rows = batch.int64(0)
 	default:
 		panic(errors.New("a message is neither a batch nor a dictionary"))
 	}
-	m.limit += verifyBatch(batch, m.body)
+	m.limit += verifyBatch(batch, m.body, views)
 	return meta, nil
 }
 

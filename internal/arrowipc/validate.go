@@ -25,7 +25,11 @@ func Supported(dt arrow.DataType) error {
 	case *arrow.ListViewType, *arrow.LargeListViewType:
 		return fmt.Errorf("%w: list views", errors.ErrUnsupported)
 	case *arrow.Decimal128Type, *arrow.Decimal256Type:
-		if d := dt.(arrow.DecimalType); d.GetPrecision() < 1 || d.GetPrecision() > 76 || d.GetScale() < -76 || d.GetScale() > 76 {
+		d, most := dt.(arrow.DecimalType), int32(38)
+		if dt.ID() == arrow.DECIMAL256 {
+			most = 76
+		}
+		if d.GetPrecision() < 1 || d.GetPrecision() > most || d.GetScale() < -most || d.GetScale() > most {
 			return fmt.Errorf("corrupt Arrow data: the type %v", dt)
 		}
 	case *arrow.FixedSizeBinaryType:

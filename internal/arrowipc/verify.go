@@ -16,7 +16,12 @@ const (
 	kindBatch      = 3
 )
 
-const typeUnion = 14
+// Types of field.
+const (
+	typeUnion      = 14
+	typeBinaryView = 23
+	typeStringView = 24
+)
 
 var errMetadata = errors.New("its metadata is malformed")
 
@@ -80,12 +85,23 @@ func (t table) vector(i, size int) (start, n int) {
 
 // schemaCheck walks a schema, whose counts Arrow would allocate by and whose
 // fields could share children and so multiply.
-type schemaCheck struct{ budget int }
+type schemaCheck struct {
+	budget int
+	views  viewCounts
+}
 
-func verifySchema(schema table) {
-	c := schemaCheck{budget: 16*len(schema.b) + 1<<20}
-	c.fields(schema, 1, 0)
+// viewCounts tells how many arrays of views a record batch has, and the batches
+// of each dictionary.
+type viewCounts struct {
+	batch        int
+	dictionaries map[int64]int
+}
+
+func verifySchema(schema table) viewCounts {
+	c := schemaCheck{budget: 16*len(schema.b) + 1<<20, views: viewCounts{dictionaries: map[int64]int{}}}
+	c.views.batch = c.fields(schema, 1, 0)
 	c.metadata(schema, 2)
+	return c.views
 }
 
 func (c *schemaCheck) spend(t table, texts ...int) {
@@ -99,7 +115,7 @@ func (c *schemaCheck) spend(t table, texts ...int) {
 	}
 }
 
-func (c *schemaCheck) fields(parent table, i, depth int) {
+func (c *schemaCheck) fields(parent table, i, depth int) (views int) {
 	start, n := parent.vector(i, 4)
 	if n > 0 && depth >= maxDepth {
 		panic(fmt.Errorf("the schema is nested more than %d levels deep", maxDepth))
@@ -107,12 +123,22 @@ func (c *schemaCheck) fields(parent table, i, depth int) {
 	for j := range n {
 		field := parent.follow(start + 4*j)
 		c.spend(field, 0)
-		if field.byte(2) == typeUnion {
-			field.child(3).vector(1, 4)
-		}
-		c.fields(field, 5, depth+1)
 		c.metadata(field, 6)
+		within := c.fields(field, 5, depth+1)
+		switch field.byte(2) {
+		case typeUnion:
+			field.child(3).vector(1, 4)
+		case typeBinaryView, typeStringView:
+			within++
+		}
+		if field.field(4) == 0 {
+			views += within
+		} else {
+			id := field.child(4).int64(0)
+			c.views.dictionaries[id] = max(c.views.dictionaries[id], within)
+		}
 	}
+	return views
 }
 
 func (c *schemaCheck) metadata(parent table, i int) {
@@ -124,7 +150,7 @@ func (c *schemaCheck) metadata(parent table, i int) {
 
 // verifyBatch checks that the buffers of a batch lie in its body and expand as
 // they declare, and returns their size once expanded.
-func verifyBatch(batch table, body []byte) (total int64) {
+func verifyBatch(batch table, body []byte, views int) (total int64) {
 	start, buffers := batch.vector(2, 16)
 	compressed := batch.field(3) != 0
 	var stored int64
@@ -144,6 +170,9 @@ func verifyBatch(batch table, body []byte) (total int64) {
 		}
 	}
 	start, n := batch.vector(4, 8)
+	if n < views { // Arrow would read on, and allocate by what it found
+		panic(errMetadata)
+	}
 	for i := range n {
 		if le.Uint64(batch.b[start+8*i:]) > uint64(buffers) {
 			panic(errMetadata)
@@ -165,10 +194,17 @@ func expandedSize(buffer []byte, codec byte) uint64 {
 		panic(errLargeBatch)
 	case codec == lz4Frame && size/256 <= uint64(len(frame)):
 		return size
-	case codec == zstandard && (size <= 4<<20 || size/32 <= uint64(len(frame)) || expandsTo(frame, int64(size))):
+	case codec == zstandard && modestFrame(frame, size) && (size <= 4<<20 || size/32 <= uint64(len(frame)) || expandsTo(frame, int64(size))):
 		return size
 	}
 	panic(errors.New("a compressed buffer is not of its declared size"))
+}
+
+// modestFrame reports whether a Zstandard frame's header asks the decoder for
+// memory in keeping with the size of its content.
+func modestFrame(frame []byte, size uint64) bool {
+	var h zstd.Header
+	return size == 0 || h.Decode(frame) == nil && h.WindowSize <= max(2*size, 16<<20) && h.FrameContentSize <= size
 }
 
 // expandsTo tries out a frame that claims to be compressed unusually well.

@@ -66,7 +66,7 @@ func (n *Node) Err() error {
 // Project returns n without the struct fields that are missing from dt, which
 // is n's type but for those.
 func (n *Node) Project(dt arrow.DataType) *Node {
-	if len(n.Children) == 0 {
+	if len(n.Children) == 0 || dt == n.Field.Type {
 		return n
 	}
 	p := *n
@@ -198,6 +198,7 @@ func (s *schemaBuilder) value(t tree, at levels) *Node {
 	}
 	if t.kind == logMap && len(inner.kids) == 2 {
 		pair := s.fields(inner.kids, at.inList())
+		pair[0].Field.Name, pair[1].Field.Name = "key", "value" // whatever the writer called them
 		return nested(arrow.MAP, t.name, at, nested(arrow.STRUCT, "entries", at.inList(), pair...))
 	}
 	// Old writers left out the middle level: the repeated field is then the

@@ -1,6 +1,7 @@
 package arrowio_test
 
 import (
+	"encoding/binary"
 	"errors"
 	"flag"
 	"os"
@@ -181,6 +182,10 @@ func TestBadInput(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 
+	wide := arrow.Field{Name: "d", Type: &arrow.Decimal128Type{Precision: 9, Scale: 72}}
+	_, err = tryLoad[arrow.Record](t, store(t, []arrow.Record{record(t, `[]`, wide)}))
+	assert.ErrorContains(t, err, "corrupt Arrow data: the type decimal(9, 72)")
+
 	runs := arrow.Field{Name: "r", Type: arrow.RunEndEncodedOf(arrow.PrimitiveTypes.Int32, arrow.PrimitiveTypes.Int64)}
 	path = store(t, []arrow.Record{record(t, `[{"r":1,"n":2}]`, runs, arrow.Field{Name: "n", Type: arrow.PrimitiveTypes.Int8})})
 	_, err = tryLoad[arrow.Record](t, path)
@@ -196,6 +201,35 @@ func readBothWays[T any](t testing.TB) func(string) error {
 		columntest.Touch(records)
 		return errors.Join(typed, untyped)
 	}
+}
+
+// Arrow would take whatever follows a list of counts that is too short as the
+// number of buffers to allocate.
+func TestMissingCountOfViewBuffers(t *testing.T) {
+	view := arrow.Field{Name: "v", Type: arrow.BinaryTypes.StringView}
+	path := store(t, []arrow.Record{record(t, `[{"v":"more than twelve bytes"}]`, view)}, arrowio.Stream())
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	const oneCountOfOne = "\x01\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00"
+	batch := 8 + int(binary.LittleEndian.Uint32(data[4:])) // after the schema
+	at := strings.Index(string(data[batch:]), oneCountOfOne)
+	require.Positive(t, at)
+	copy(data[batch+at:], "\x00\x00\x00\x00\xff\xff\xff\x0f")
+	require.NoError(t, os.WriteFile(path, data, 0o600))
+	_, err = tryLoad[arrow.Record](t, path)
+	assert.ErrorContains(t, err, "metadata is malformed")
+}
+
+func TestFrameThatAsksForAHugeWindow(t *testing.T) {
+	path := store(t, []struct{ A int }{{1}}, arrowio.Compression(arrowio.Zstd))
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	at := strings.Index(string(data), "\x28\xb5\x2f\xfd")
+	require.Positive(t, at)
+	copy(data[at+4:], "\x04\x98") // 512 MiB
+	require.NoError(t, os.WriteFile(path, data, 0o600))
+	_, err = tryLoad[arrow.Record](t, path)
+	assert.ErrorContains(t, err, "not of its declared size")
 }
 
 func TestDamagedFiles(t *testing.T) {

@@ -182,6 +182,19 @@ func TestOnlyChosenColumnsAreDecoded(t *testing.T) {
 	assert.ErrorContains(t, err, "fails its checksum")
 }
 
+func TestMapWhosePartsHaveOtherNames(t *testing.T) {
+	rows := []struct{ M map[string]int }{{map[string]int{"a": 1}}}
+	path := store(t, rows)
+	patch(t, path, []byte("\x18\x03key"), []byte("\x18\x03kee"))
+	patch(t, path, []byte("\x18\x05value"), []byte("\x18\x05items"))
+	assert.Equal(t, rows, load[struct{ M map[string]int }](t, path))
+	type pair struct {
+		Key   string
+		Value int
+	}
+	assert.Equal(t, []pair{{"a", 1}}, load[struct{ M []pair }](t, path)[0].M)
+}
+
 func TestUnsupportedFeaturesAreNamed(t *testing.T) {
 	type row struct{ Name int64 }
 	for feature, change := range map[string][2]string{

@@ -1,0 +1,81 @@
+// Convert rewrites Parquet, Arrow, CSV or JSON files in another of those
+// formats. It needs no struct: the data keeps its own schema, and travels as
+// Arrow record batches.
+//
+//	go run ./examples/convert -input examples/sales/sales.csv -output sales -to parquet
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/millrace/millrace/io/arrowio"
+	"github.com/millrace/millrace/io/csvio"
+	"github.com/millrace/millrace/io/jsonio"
+	"github.com/millrace/millrace/io/parquetio"
+	"github.com/millrace/millrace/runner"
+	"github.com/millrace/millrace/sdk"
+)
+
+const formats = "arrow, parquet, csv or jsonl"
+
+func main() {
+	if err := run(context.Background(), os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "convert:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string) (err error) {
+	fs := flag.NewFlagSet("convert", flag.ExitOnError)
+	input := fs.String("input", "", "a file, a directory or a glob")
+	output := fs.String("output", "", "a directory for the shards")
+	to := fs.String("to", "", "the output's format: "+formats)
+	from := fs.String("from", "", "the input's format, if its content and its name do not tell")
+	flags := runner.AddFlags(fs)
+	if err := fs.Parse(args); err != nil {
+		return err
+	}
+	if *input == "" || *output == "" || *to == "" {
+		return errors.New("-input, -output and -to are required")
+	}
+	if *from == "" {
+		if *from, err = detect(ctx, *input); err != nil {
+			return err
+		}
+	}
+
+	p := sdk.NewPipeline()
+	var batches sdk.Collection[arrow.Record]
+	switch *from {
+	case "arrow":
+		batches = arrowio.ReadBatches(p, *input)
+	case "parquet":
+		batches = parquetio.ReadBatches(p, *input)
+	case "csv":
+		batches = csvio.ReadBatches(p, *input)
+	case "jsonl":
+		batches = jsonio.ReadBatches(p, *input)
+	default:
+		return fmt.Errorf("-from %q: it must be %s", *from, formats)
+	}
+	switch *to {
+	case "arrow":
+		arrowio.WriteBatches(batches, *output)
+	case "parquet":
+		parquetio.WriteBatches(batches, *output)
+	case "csv":
+		csvio.WriteBatches(batches, *output)
+	case "jsonl":
+		jsonio.WriteBatches(batches, *output)
+	default:
+		return fmt.Errorf("-to %q: it must be %s", *to, formats)
+	}
+	_, err = flags.Run(ctx, p)
+	return err
+}

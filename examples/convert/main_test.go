@@ -1,0 +1,75 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func convert(t *testing.T, input, to string, flags ...string) string {
+	output := filepath.Join(t.TempDir(), "out")
+	require.NoError(t, run(t.Context(), append([]string{"-input", input, "-output", output, "-to", to}, flags...)))
+	return output
+}
+
+func lines(t *testing.T, dir string) (all []string) {
+	shards, err := filepath.Glob(filepath.Join(dir, "part-*"))
+	require.NoError(t, err)
+	for _, shard := range shards {
+		text, err := os.ReadFile(shard)
+		require.NoError(t, err)
+		all = append(all, strings.Fields(string(text))...)
+	}
+	return all
+}
+
+func TestThroughEveryFormat(t *testing.T) {
+	want := []string{"id,name,price,paid", "1,tea,2.5,true", "2,,0.25,false"}
+	input := filepath.Join(t.TempDir(), "no-extension")
+	require.NoError(t, os.WriteFile(input, []byte(strings.Join(want, "\n")), 0o600))
+	for _, runner := range []string{"direct", "adaptive"} {
+		at := input
+		for _, to := range []string{"parquet", "arrow", "jsonl", "arrow", "parquet", "csv"} {
+			at = convert(t, at, to, "-runner", runner)
+		}
+		assert.Equal(t, want, lines(t, at), runner)
+	}
+}
+
+func TestEveryPublicParquetFile(t *testing.T) {
+	files, _ := filepath.Glob(filepath.Join("..", "..", "..", "shared", "testdata", "parquet", "*.parquet"))
+	if len(files) == 0 {
+		t.Skip("the public test files are not in ../shared")
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			convert(t, file, "csv")
+			around := convert(t, convert(t, file, "arrow"), "parquet")
+			assert.ElementsMatch(t, lines(t, convert(t, file, "jsonl")), lines(t, convert(t, around, "jsonl")))
+		})
+	}
+}
+
+func TestFormatOf(t *testing.T) {
+	for _, c := range []struct{ name, head, want string }{
+		{"a.csv", "PAR1\x15\x00", "parquet"},
+		{"a", "PAR1,PAR2\n", "csv"},
+		{"a", "ARROW1\x00\x00", "arrow"},
+		{"a.Parquet", "", "parquet"},
+		{"a.csv.gz", "[id],x", "csv"},
+		{"a.txt", "\xef\xbb\xbf\n {", "jsonl"},
+		{"a", "\xfe\xff\x00[", "jsonl"},
+	} {
+		assert.Equal(t, c.want, formatOf(c.name, []byte(c.head)), "%q", c)
+	}
+}
+
+func TestBadArguments(t *testing.T) {
+	assert.ErrorContains(t, run(t.Context(), nil), "required")
+	assert.ErrorContains(t, run(t.Context(), []string{"-input", "main.go", "-output", t.TempDir(), "-to", "xml"}), `-to "xml"`)
+	assert.ErrorContains(t, run(t.Context(), []string{"-input", "nowhere", "-output", t.TempDir(), "-to", "csv"}), "nowhere")
+}
