@@ -17,7 +17,7 @@ import (
 
 const (
 	// How much is read at once. Elsewhere than on a disk each read is a request.
-	diskChunkBytes   = 256 << 10
+	diskChunkBytes   = 1 << 20
 	remoteChunkBytes = 4 << 20
 	remoteRequests   = 16
 	// maxOpenFiles bounds the files that a reader keeps open between splits.

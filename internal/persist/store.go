@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"maps"
 	"slices"
 	"syscall"
@@ -65,7 +64,7 @@ func List(ctx context.Context, dir string) ([]Info, error) {
 		return nil, err
 	}
 	entries, err := fsys.List(ctx, root)
-	if _, isDisk := fsys.(filesystem.Disk); err != nil && (isDisk || !errors.Is(err, fs.ErrNotExist)) {
+	if err != nil {
 		return nil, fmt.Errorf("listing persistent results: %w", err)
 	}
 	var infos []Info

@@ -265,4 +265,6 @@ func TestS3(t *testing.T) {
 	infos, err = persistent.List(ctx, dir)
 	require.NoError(t, err)
 	assert.Empty(t, infos)
+	_, err = persistent.List(ctx, "s3://no-such-bucket/store")
+	assert.ErrorIs(t, err, os.ErrNotExist)
 }

@@ -74,8 +74,8 @@ func public(in persist.Info) Info {
 }
 
 // List describes the results in a store, sorted by name. If some cannot be read
-// it returns the others, and an error that names each. A directory that does
-// not exist on a disk gives an error that matches [io/fs.ErrNotExist].
+// it returns the others, and an error that names each. A missing directory on a
+// disk, or a missing S3 bucket, gives an error that matches [io/fs.ErrNotExist].
 func List(ctx context.Context, dir string) ([]Info, error) {
 	found, err := persist.List(ctx, dir)
 	var infos []Info
