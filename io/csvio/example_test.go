@@ -45,7 +45,10 @@ func ExampleReadWithRejects() {
 	p := sdk.NewPipeline()
 	_, rejects := csvio.ReadWithRejects[Discounted](p, "testdata/orders.csv")
 	collected := sdk.Collect(rejects)
-	for reject := range collected.All(run(p)) {
+	for reject, err := range collected.All(run(p)) {
+		if err != nil {
+			log.Fatal(err)
+		}
 		fmt.Println(reject)
 	}
 	// Output:
@@ -55,7 +58,10 @@ func ExampleReadWithRejects() {
 func ExampleReadBatches() {
 	p := sdk.NewPipeline()
 	batches := sdk.Collect(csvio.ReadBatches(p, "testdata/orders.csv"))
-	for batch := range batches.All(run(p)) {
+	for batch, err := range batches.All(run(p)) {
+		if err != nil {
+			log.Fatal(err)
+		}
 		for _, field := range batch.Schema().Fields() {
 			fmt.Println(field.Name+":", field.Type)
 		}

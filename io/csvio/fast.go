@@ -108,7 +108,8 @@ rows:
 				break rows
 			}
 			c := &d.columns[k]
-			p, j := unsafe.Add(base, c.offset), i
+			p := unsafe.Add(base, c.offset)
+			var j int // where the field ends
 			switch c.op {
 			case opString:
 				from, to := i, 0

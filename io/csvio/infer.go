@@ -185,11 +185,12 @@ func infer(ctx context.Context, parts []part, c *readConfig) ([]batchColumn, err
 	var optional []bool
 	for i, p := range parts {
 		names := uniqueNames(p.dialect.names)
-		at := placeColumns(names, columns)
+		at, present := placeColumns(names, columns), make([]bool, len(columns))
 		for j, name := range names {
 			filled := j < p.dialect.minWidth || found[i][j]&noValue == 0
 			if at[j] >= 0 {
 				columns[at[j]].kind &= found[i][j]
+				present[at[j]] = true
 				continue
 			}
 			if i > 0 && j < p.dialect.minWidth {
@@ -199,8 +200,8 @@ func infer(ctx context.Context, parts []part, c *readConfig) ([]batchColumn, err
 				columns, optional = append(columns, batchColumn{name, found[i][j]}), append(optional, j >= p.dialect.minWidth)
 			}
 		}
-		for j := 0; i > 0 && j < len(columns); j++ {
-			if !optional[j] && !slices.Contains(at, j) {
+		for j := range present {
+			if !optional[j] && !present[j] {
 				return nil, fmt.Errorf("%s: missing column %q, which %s has", p.piece.File.Path, columns[j].name, parts[0].piece.File.Path)
 			}
 		}

@@ -46,7 +46,10 @@ func ExampleReadWithRejects() {
 	p := sdk.NewPipeline()
 	_, rejects := jsonio.ReadWithRejects[Order](p, "testdata/orders.jsonl")
 	collected := sdk.Collect(rejects)
-	for reject := range collected.All(run(p)) {
+	for reject, err := range collected.All(run(p)) {
+		if err != nil {
+			log.Fatal(err)
+		}
 		fmt.Println(reject)
 	}
 	// Output:
@@ -56,7 +59,10 @@ func ExampleReadWithRejects() {
 func ExampleReadBatches() {
 	p := sdk.NewPipeline()
 	batches := sdk.Collect(jsonio.ReadBatches(p, "testdata/orders.jsonl"))
-	for batch := range batches.All(run(p)) {
+	for batch, err := range batches.All(run(p)) {
+		if err != nil {
+			log.Fatal(err)
+		}
 		for _, field := range batch.Schema().Fields() {
 			fmt.Println(field.Name, field.Type.Name())
 		}

@@ -198,9 +198,10 @@ func valueEnd(text []byte) int {
 		switch c {
 		case '"':
 			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\n' || text[i] == '\r' {
+				switch text[i] {
+				case '\n', '\r':
 					return -1
-				} else if text[i] == '\\' {
+				case '\\':
 					i++
 				}
 			}
