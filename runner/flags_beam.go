@@ -1,0 +1,125 @@
+//go:build beam
+
+package runner
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/millrace/millrace/core/graph"
+	_ "github.com/millrace/millrace/io/filesystem/s3" // a cluster's input, output and staging
+	"github.com/millrace/millrace/runner/portable"
+	"github.com/millrace/millrace/sdk"
+)
+
+func init() { addPortableFlags = addBeamFlags }
+
+// beamFlags holds the flags of the portable runner alone.
+type beamFlags struct {
+	options       []portable.Option
+	export, serve string
+	log           bool
+}
+
+func addBeamFlags(fs *flag.FlagSet, f *Flags) func() (sdk.Runner, error) {
+	b := new(beamFlags)
+	option := func(name, usage string, parse func(string) (portable.Option, error)) {
+		fs.Func(name, usage, func(text string) error {
+			o, err := parse(text)
+			b.options = append(b.options, o)
+			return err
+		})
+	}
+	option("workers", "the portable runner's workers, a `kind`: loopback (default), process[=PROGRAM], pool=HOST:PORT or docker[=IMAGE]", parseWorkers)
+	option("staging", "a directory or `URL` that the portable runner's workers share with this program",
+		func(url string) (portable.Option, error) { return portable.Staging(url), nil })
+	option("stage", "a `program` to send to workers that start with Beam's boot program",
+		func(path string) (portable.Option, error) { return portable.Stage(path), nil })
+	option("job-option", "a Beam pipeline option, as `name=value`; may be repeated", func(text string) (portable.Option, error) {
+		name, value, ok := strings.Cut(text, "=")
+		if !ok || name == "" {
+			return nil, errors.New("want name=value")
+		}
+		return portable.JobOption(name, value), nil
+	})
+	fs.BoolVar(&b.log, "job-log", false, "print the states and messages of the portable runner's jobs")
+	fs.StringVar(&b.export, "export", "", "write the Beam pipeline to a `file`, as JSON if it ends in .json, and exit")
+	fs.StringVar(&b.serve, "serve-workers", "", "be the worker pool at this `address` until interrupted; a bare :port is on loopback")
+	return func() (sdk.Runner, error) {
+		options := append([]portable.Option{
+			portable.Endpoint(f.endpoint), portable.Parallelism(f.parallelism), portable.Memory(f.memory), portable.Attempts(f.attempts),
+		}, b.options...)
+		if b.log {
+			options = append(options, portable.Logger(slog.New(slog.NewTextHandler(os.Stderr, nil))))
+		}
+		if b.export != "" || b.serve != "" {
+			return errand{b, portable.New(options...)}, nil
+		}
+		return portable.New(options...), nil
+	}
+}
+
+func parseWorkers(text string) (portable.Option, error) {
+	switch kind, where, _ := strings.Cut(text, "="); {
+	case text == "loopback":
+		return nil, nil
+	case kind == "process":
+		return portable.Process(where), nil
+	case kind == "pool" && where != "":
+		return portable.Pool(where), nil
+	case kind == "docker":
+		return portable.Docker(where), nil
+	}
+	return nil, errors.New("want loopback, process, process=PROGRAM, pool=HOST:PORT, docker or docker=IMAGE")
+}
+
+// errand does something else with a pipeline than run it. Having no result to give
+// the program, it ends the process, as -help does.
+type errand struct {
+	flags  *beamFlags
+	runner *portable.Runner
+}
+
+func (e errand) Run(ctx context.Context, g *graph.Graph) (*graph.Outcome, error) {
+	do := e.serve
+	if e.flags.export != "" {
+		do = e.export
+	}
+	if err := do(ctx, g); err != nil {
+		return nil, err
+	}
+	os.Exit(0)
+	return nil, nil
+}
+
+func (e errand) export(ctx context.Context, g *graph.Graph) error {
+	format := portable.Binary
+	if strings.HasSuffix(e.flags.export, ".json") {
+		format = portable.JSON
+	}
+	data, err := e.runner.Export(ctx, g, format)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(e.flags.export, data, 0o666)
+}
+
+func (e errand) serve(ctx context.Context, g *graph.Graph) error {
+	address := e.flags.serve
+	if strings.HasPrefix(address, ":") {
+		address = "127.0.0.1" + address
+	}
+	lis, err := net.Listen("tcp", address)
+	if err != nil {
+		return fmt.Errorf("-serve-workers: %w", err)
+	}
+	fmt.Fprintln(os.Stderr, "serving workers at", lis.Addr())
+	portable.Serve(ctx, lis, g)
+	return nil
+}

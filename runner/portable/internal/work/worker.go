@@ -1,0 +1,237 @@
+package work
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"math/rand/v2"
+	"sync"
+
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/runner/portable/internal/plan"
+	"github.com/millrace/millrace/runner/portable/internal/staging"
+)
+
+// Config is what every step of a run's jobs is told.
+type Config struct {
+	Version     int           `json:"version"`
+	Fingerprint string        `json:"fingerprint"`
+	Run         string        `json:"run"`
+	Staging     string        `json:"staging"`
+	Settings    plan.Settings `json:"settings"`
+	// Memory is each task's budget in bytes.
+	Memory int64 `json:"memory"`
+	// Retries is set if the Beam runner tries a failed bundle again.
+	Retries bool `json:"retries,omitempty"`
+}
+
+// None is the number of a phase that does not exist.
+const None = -1
+
+// Step is what one ParDo is told.
+type Step struct {
+	Config
+	// Stage is that of a task, or of an external step.
+	Stage int `json:"stage,omitempty"`
+	// Before and After are the phases on either side of a [Worker.Turn], in job number Job.
+	Before int `json:"before,omitempty"`
+	After  int `json:"after,omitempty"`
+	Job    int `json:"job,omitempty"`
+	// State is set in a job's first turn.
+	State json.RawMessage `json:"state,omitempty"`
+}
+
+// Worker runs the steps of jobs that were made from its graph.
+type Worker struct {
+	graph       *graph.Graph
+	fingerprint string
+	// local is the context of the run that the worker shares a process with, if
+	// any, and fail takes that run's errors as they are.
+	local context.Context
+	fail  func(error)
+
+	mu     sync.Mutex
+	run    string
+	plan   *plan.Plan
+	closed bool
+	active sync.WaitGroup
+}
+
+// NewWorker returns a worker for jobs that other processes submit.
+func NewWorker(g *graph.Graph) *Worker { return &Worker{graph: g, fingerprint: g.Fingerprint()} }
+
+// NewLocalWorker returns a worker for the jobs of one run in this process. It
+// passes errors to fail, which must end the context if they are final.
+func NewLocalWorker(run context.Context, g *graph.Graph, fail func(error)) *Worker {
+	w := NewWorker(g)
+	w.local, w.fail = run, fail
+	return w
+}
+
+// Drain waits for the calls in progress. Later ones do nothing.
+func (w *Worker) Drain() {
+	w.mu.Lock()
+	w.closed = true
+	w.mu.Unlock()
+	w.active.Wait()
+}
+
+func (w *Worker) planFor(c *Config) (*plan.Plan, error) {
+	if c.Version != Version {
+		return nil, graph.Final(fmt.Errorf("the worker refuses the job: it speaks version %d and the submitter %d: build both from one release", Version, c.Version))
+	}
+	if c.Fingerprint != w.fingerprint {
+		return nil, graph.Final(fmt.Errorf("the worker refuses the job: its pipeline (%d steps, fingerprint %.12s) differs from the submitter's (%.12s): "+
+			"it must be the same program, and build the same steps from the same arguments", len(w.graph.Nodes), w.fingerprint, c.Fingerprint))
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.plan == nil || w.run != c.Run {
+		w.plan, w.run = plan.New(w.graph, c.Settings), c.Run
+	}
+	return w.plan, nil
+}
+
+// do runs f for a step, stops it when its run ends, and reports its error.
+// A step that is called for each row is not watched.
+func (w *Worker) do(ctx context.Context, s *Step, watch bool, f func(context.Context, *plan.Plan, *staging.Dir) error) error {
+	w.mu.Lock()
+	if w.closed {
+		w.mu.Unlock()
+		return nil
+	}
+	w.active.Add(1)
+	w.mu.Unlock()
+	defer w.active.Done()
+
+	dir, err := staging.Open(ctx, s.Staging)
+	if err != nil {
+		return err
+	}
+	running := ctx
+	switch {
+	case w.local != nil && w.local.Err() != nil:
+		return nil // the run will not look at the job's results
+	case !watch:
+	case w.local != nil:
+		var cancel context.CancelFunc
+		running, cancel = context.WithCancel(w.local)
+		defer cancel()
+		defer context.AfterFunc(ctx, cancel)()
+	default:
+		var release func()
+		if running, release, err = dir.Watch(ctx); err != nil {
+			return err
+		}
+		defer release()
+	}
+	p, err := w.planFor(&s.Config)
+	if err == nil {
+		err = f(running, p, dir)
+	}
+	if err == nil {
+		return nil
+	}
+	if running.Err() == nil {
+		if !s.Retries {
+			err = graph.Final(err)
+		}
+		if w.local == nil {
+			return errors.Join(err, record(ctx, dir, err))
+		}
+		w.fail(err)
+	}
+	if w.local != nil && w.local.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// Turn ends the phase before it, if that was due, and starts the phase after it,
+// if that is due. Output 0 takes the state, and the others seed the stages.
+// The last turn of a job has no outputs, and stages the state.
+func (w *Worker) Turn(ctx context.Context, s *Step, notes iter.Seq[[]byte], outputs []Emit) error {
+	return w.do(ctx, s, true, func(ctx context.Context, p *plan.Plan, dir *staging.Dir) error {
+		state, reports, err := gather(s, notes)
+		if err == nil && state.Phase == s.Before {
+			err = state.advance(p, reports)
+		}
+		if err == nil && state.Phase == s.After {
+			err = state.seed(p.Phases[s.After], outputs[1:])
+		}
+		if err != nil {
+			return err
+		}
+		if s.After != None {
+			return outputs[0].control(noteKey, note{State: state})
+		}
+		data, err := json.Marshal(state)
+		if err != nil {
+			return err
+		}
+		return dir.Put(ctx, stateFile(s.Job), data)
+	})
+}
+
+func gather(s *Step, notes iter.Seq[[]byte]) (state *State, reports []*Report, err error) {
+	if s.Before == None {
+		return state, nil, json.Unmarshal(s.State, &state)
+	}
+	states := 0
+	for m := range notes {
+		var n note
+		_, p, err := parseMessage(m)
+		if err == nil {
+			err = json.Unmarshal(p.Data, &n)
+		}
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case n.State != nil:
+			state, states = n.State, states+1
+		case n.Report != nil:
+			reports = append(reports, n.Report)
+		}
+	}
+	if states != 1 {
+		return nil, nil, graph.Final(fmt.Errorf("the Beam runner delivered the run's state %d times", states))
+	}
+	return state, reports, nil
+}
+
+// Send passes each row of a message to an external step.
+func (w *Worker) Send(ctx context.Context, s *Step, m []byte, give func(*graph.Type, graph.Vector) error) error {
+	return w.do(ctx, s, false, func(ctx context.Context, p *plan.Plan, _ *staging.Dir) error {
+		stage := p.Stages[s.Stage]
+		return stage.Head().Guard(func() error {
+			_, piece, err := parseMessage(m)
+			if err != nil {
+				return err
+			}
+			schema := stage.In[0].Schema
+			return (&store{ctx: ctx}).scan(schema, []Piece{piece}, func(b graph.Batch) error { return give(schema.Value, b.Values) })
+		})
+	})
+}
+
+// Receive passes a row from an external step, which fill stores, to one of the tasks that read it.
+func (w *Worker) Receive(ctx context.Context, s *Step, fill func(*graph.Type, graph.Vector) error, out Emit) error {
+	return w.do(ctx, s, false, func(_ context.Context, p *plan.Plan, _ *staging.Dir) error {
+		stage := p.Stages[s.Stage]
+		return stage.Head().Guard(func() error {
+			t := stage.Head().Outputs[0].Value
+			row := t.New()
+			row.SetLen(1)
+			if err := fill(t, row); err != nil {
+				return graph.Final(err)
+			}
+			data, err := t.AppendValue(nil, row, 0)
+			if err != nil {
+				return err
+			}
+			return out(key(stage.ID, rand.IntN(stage.Tasks)), message(stage.In[0].ID, Piece{Rows: 1, Data: data}))
+		})
+	})
+}

@@ -1,0 +1,67 @@
+package portable
+
+import (
+	"log/slog"
+	"slices"
+)
+
+// Option configures a [Runner].
+type Option func(*Runner)
+
+// Endpoint names the job server, as host:port. The connection is not encrypted.
+// Without one, each run has an embedded Prism.
+func Endpoint(address string) Option { return func(r *Runner) { r.endpoint = address } }
+
+// Parallelism is how many tasks the cluster should run at once. The default, for
+// 0, is the number of this machine's cores.
+func Parallelism(n int) Option { return func(r *Runner) { r.parallelism = n } }
+
+// Memory is about how many bytes one task holds before it spills to its machine's
+// temporary directory. The default, for 0, is 512 MiB.
+func Memory(bytes int64) Option { return func(r *Runner) { r.memory = bytes } }
+
+// Attempts is how often a failing task is tried, if the cluster can try again:
+// Flink can and Prism cannot. With 1, the default, a step's error ends the run,
+// and the cluster's own settings say what follows the loss of a worker.
+func Attempts(n int) Option { return func(r *Runner) { r.attempts = n } }
+
+// Staging names an existing directory, or a URL that package filesystem serves,
+// which the submitter and every worker can reach. Results, large in-memory inputs
+// and the state of loops pass through a directory in it, which the run removes.
+// It is needed unless the workers run on this machine, outside containers.
+func Staging(url string) Option { return func(r *Runner) { r.staging = url } }
+
+// Process has the runner start each worker as a process, from a program on the
+// runner's own machines. The empty path is this program's.
+func Process(path string) Option { return func(r *Runner) { r.workers, r.target = process, path } }
+
+// Pool has the runner ask the worker pool at host:port for its workers. See [Serve].
+func Pool(address string) Option { return func(r *Runner) { r.workers, r.target = pool, address } }
+
+// Docker has the runner start each worker in a container, to which this program
+// is staged. The image must start with Beam's boot program for Go, as the default,
+// apache/beam_go_sdk, does.
+func Docker(image string) Option { return func(r *Runner) { r.workers, r.target = docker, image } }
+
+// Stage sends a program along with the job, for Beam's boot program to fetch and
+// run. Use it with [Docker] when the workers need a build for another system, or
+// with a [Process] or [Pool] that is that boot program. The empty path is this program's.
+func Stage(path string) Option { return func(r *Runner) { r.stage, r.binary = true, path } }
+
+// WorkerArgs are the arguments with which a worker process builds the pipeline.
+// The default is this process's. The job server can read them.
+func WorkerArgs(args ...string) Option {
+	return func(r *Runner) { r.args = append([]string{}, args...) }
+}
+
+// JobName is what the job server calls the run's jobs.
+func JobName(name string) Option { return func(r *Runner) { r.name = name } }
+
+// JobOption sets one of Beam's pipeline options, such as sdk_worker_parallelism.
+// The value of experiments is a list with commas.
+func JobOption(name, value string) Option {
+	return func(r *Runner) { r.options = append(slices.Clip(r.options), [2]string{name, value}) }
+}
+
+// Logger receives the states and messages of jobs. By default nothing is logged.
+func Logger(logger *slog.Logger) Option { return func(r *Runner) { r.logger = logger } }

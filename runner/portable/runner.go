@@ -1,0 +1,117 @@
+package portable
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"runtime"
+
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/bytesize"
+	"github.com/millrace/millrace/runner/portable/internal/harness"
+	"github.com/millrace/millrace/runner/portable/internal/plan"
+	"github.com/millrace/millrace/runner/portable/internal/work"
+)
+
+const (
+	defaultMemory = 512 << 20
+	minMemory     = 64 << 10
+	// tasksPerSlot evens out the work where a runner deals tasks out by hash.
+	tasksPerSlot = 4
+	// taskBytes is the most input for each task, where the sources know their size.
+	// Flink holds all that is sent to one task in memory.
+	taskBytes = 64 << 20
+	// jobStages is how many stages of a loop's rounds go in one job.
+	jobStages = 40
+)
+
+// Runner is the portable runner. It can run any number of pipelines, also at once.
+type Runner struct {
+	endpoint, staging, name string
+	parallelism, attempts   int
+	memory                  int64
+	options                 [][2]string
+	logger                  *slog.Logger
+
+	workers workers
+	// target is the program, address or image of the workers.
+	target string
+	stage  bool
+	binary string
+	args   []string
+
+	unfused   bool
+	jobStages int
+}
+
+// New returns a portable runner. Run reports an option that is out of range.
+func New(options ...Option) *Runner {
+	r := &Runner{args: append([]string{}, os.Args[min(1, len(os.Args)):]...), jobStages: jobStages}
+	for _, o := range options {
+		if o != nil {
+			o(r)
+		}
+	}
+	r.parallelism, r.attempts = cmp.Or(r.parallelism, runtime.GOMAXPROCS(0)), cmp.Or(r.attempts, 1)
+	r.memory, r.name = cmp.Or(r.memory, defaultMemory), cmp.Or(r.name, "millrace")
+	r.logger = cmp.Or(r.logger, slog.New(slog.DiscardHandler))
+	return r
+}
+
+func (r *Runner) check(g *graph.Graph) error {
+	switch {
+	case r.parallelism < 1 || r.parallelism > graph.MaxParallelism:
+		return fmt.Errorf("parallelism %d is outside 1 to %d", r.parallelism, graph.MaxParallelism)
+	case r.attempts < 1:
+		return fmt.Errorf("%d attempts are too few: the least is 1", r.attempts)
+	case r.memory < minMemory:
+		return fmt.Errorf("%d bytes of memory are too few for a task: the least is %s", r.memory, bytesize.Format(minMemory))
+	}
+	return plan.Check(g)
+}
+
+// hint is the number of splits that each source is asked for.
+func (r *Runner) hint() int { return min(tasksPerSlot*r.parallelism, graph.MaxParallelism) }
+
+func (r *Runner) config(g *graph.Graph, sources map[int]graph.SourcePlan) work.Config {
+	settings, bytes := plan.Settings{Splits: map[int]int{}, Unfused: r.unfused}, int64(0)
+	for id, source := range sources {
+		settings.Splits[id], bytes = source.Splits.Len(), bytes+source.Bytes
+	}
+	settings.Tasks = max(r.hint(), int(min(bytes/taskBytes, graph.MaxParallelism)))
+	return work.Config{
+		Version: work.Version, Fingerprint: g.Fingerprint(), Settings: settings, Memory: r.memory,
+		Retries: r.attempts > 1 && r.endpoint != "",
+	}
+}
+
+// Run implements sdk.Runner. In a worker process it does not return.
+func (r *Runner) Run(ctx context.Context, g *graph.Graph) (*graph.Outcome, error) {
+	if IsWorker() {
+		if err := harness.ServeProcess(ctx, work.NewWorker(g)); err != nil {
+			fmt.Fprintln(os.Stderr, "millrace worker:", err)
+			os.Exit(1)
+		}
+		os.Exit(0)
+	}
+	if err := errors.Join(r.check(g), r.checkWorkers()); err != nil {
+		return nil, err
+	}
+	return r.submit(ctx, g)
+}
+
+// IsWorker reports whether a Beam runner started this process as a worker.
+func IsWorker() bool { return harness.IsWorker() }
+
+// Serve is a worker pool for runs of a graph, which name it with [Pool]. It works
+// in this process until the context ends, and then closes the listener. Whoever
+// can connect to the listener can make it run the graph's steps.
+func Serve(ctx context.Context, lis net.Listener, g *graph.Graph) {
+	workers := harness.StartPool(ctx, lis, work.NewWorker(g), slog.New(slog.DiscardHandler))
+	<-ctx.Done()
+	workers.Stop()
+}
