@@ -3,6 +3,7 @@ package iteration
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/internal/build"
@@ -13,7 +14,7 @@ import (
 type Body struct {
 	body *build.Body
 	// unfed holds the variables that have no feedback yet.
-	unfed map[*graph.Node]bool
+	unfed []*graph.Node
 }
 
 // Option configures a loop.
@@ -50,7 +51,9 @@ func (l Loop) Outcome(r *sdk.Result) graph.LoopOutcome {
 func Run(p *sdk.Pipeline, f func(b *Body), options ...Option) (loop Loop) {
 	s := settings{name: "Loop"}
 	for _, o := range options {
-		o(&s)
+		if o != nil {
+			o(&s)
+		}
 	}
 	builder := build.Of(p)
 	if builder == nil || f == nil {
@@ -62,9 +65,10 @@ func Run(p *sdk.Pipeline, f func(b *Body), options ...Option) (loop Loop) {
 	}
 	builder.Iterate(s.name, s.perRound, func(body *build.Body) {
 		body.Loop.MaxRounds, loop.id = s.rounds, body.Loop.ID
-		b := &Body{body: body, unfed: map[*graph.Node]bool{}}
-		if f(b); len(b.unfed) > 0 {
-			builder.Fail("", fmt.Errorf("every variable needs one feedback, and %d got none", len(b.unfed)))
+		b := &Body{body: body}
+		f(b)
+		for _, v := range b.unfed {
+			builder.Blame(v, errors.New("every variable needs one feedback, and this one got none"))
 		}
 	})
 	return loop
@@ -92,15 +96,15 @@ func (b *Body) add(node graph.Node, c build.Ref) build.Ref {
 func Variable[C sdk.Data[C]](b *Body, initial C) (current C, feed func(next C)) {
 	v := b.add(graph.Node{Kind: graph.KindVariable, Name: "Variable"}, build.Unwrap(initial))
 	if v.Node != nil {
-		b.unfed[v.Node] = true
+		b.unfed = append(b.unfed, v.Node)
 	}
 	return build.Wrap[C](v), func(next C) {
 		switch {
 		case v.Node == nil || !b.open("Feed", v):
-		case !b.unfed[v.Node]:
+		case !slices.Contains(b.unfed, v.Node):
 			v.B.Fail("Feed", errors.New("every variable needs one feedback, and this one got two"))
 		default:
-			delete(b.unfed, v.Node)
+			b.unfed = slices.DeleteFunc(b.unfed, func(n *graph.Node) bool { return n == v.Node })
 			b.body.Feed(v, build.Unwrap(next), false)
 		}
 	}

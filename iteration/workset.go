@@ -10,7 +10,8 @@ import (
 // Solution adds a keyed solution set to a loop. It starts as initial, which comes
 // from outside the loop and has no key twice. In each round, update is called for
 // each of the deltas, in any order, with the key's entry if there is one; it returns
-// the new entry and whether to store it. A round so costs what changes.
+// the new entry and whether to store it, and changes neither argument. A round so
+// costs what changes.
 //
 // Solution returns the entries that the round stored, each once and for use in the
 // body, and the whole set after the last round, for use outside.

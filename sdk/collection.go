@@ -8,6 +8,9 @@ import (
 
 // Collection is a bag of elements of type T: the output of one step, and the
 // input of any number.
+//
+// The zero value belongs to no pipeline. A step that has no other input is dropped,
+// and one that has is a build error.
 type Collection[T any] struct {
 	_ [0]*T
 	r build.Ref

@@ -146,16 +146,17 @@ func reduceAll[T any](in build.Ref, f func(a, b T) T) build.Ref {
 				}
 			})
 		}
-	})
+	}).DoneBy(folded)
 }
 
 func distinct(in build.Ref) (out build.Ref) {
 	type none = struct{}
 	in.B.Composite("Distinct", func() {
-		out = keysOf(addCombine(asKeys(in), "Combine", CombineFn[none, none, none]{
+		once := addCombine(asKeys(in), "Combine", CombineFn[none, none, none]{
 			AddBatch: func([]none, []int32, []none) {},
 			Merge:    func(none, none) none { return none{} },
-		}))
+		})
+		out = keysOf(once).DoneBy(once)
 	})
 	return out
 }

@@ -3,6 +3,8 @@ package graph
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/millrace/millrace/core/partitioning"
 )
@@ -26,8 +28,17 @@ func (g *Graph) Validate() error {
 		paths[path] = true
 		errs = append(errs, n.Blame(g.validateTypes(n)), n.Blame(g.validateReplication(n)), n.Blame(g.validateScope(n)))
 	}
+	fed := map[int]int{}
 	for _, l := range g.Loops {
 		errs = append(errs, g.validateLoop(l))
+		for _, v := range l.Variables {
+			fed[v.Node]++
+		}
+	}
+	for _, n := range g.Nodes {
+		if n.Kind == KindVariable && fed[n.ID] != 1 {
+			errs = append(errs, n.Blame(fmt.Errorf("every variable needs one feedback, and this one has %d", fed[n.ID])))
+		}
 	}
 	return errors.Join(errs...)
 }
@@ -42,6 +53,8 @@ var arity = map[Kind][4]int{
 	KindVariable: {0, 1, 1, 1}, KindEnter: {1, 1, 1, 1}, KindExit: {1, 1, 1, 1}, KindSolution: {2, 2, 2, 2},
 	KindExternal: {0, 1, 0, 1},
 }
+
+var joinKinds = []JoinKind{"", InnerJoin, LeftJoin, RightJoin, FullJoin, SemiJoin, AntiJoin, CrossJoin}
 
 func (g *Graph) validateShape() error {
 	for i, n := range g.Nodes {
@@ -83,6 +96,12 @@ func (g *Graph) validateNodeShape(n *Node) error {
 		return fmt.Errorf("a %s cannot have side inputs", n.Kind)
 	case (n.Kind == KindExternal) != (n.External != nil):
 		return errors.New("an external step, and no other, names a transform of another SDK")
+	case (n.Kind == KindJoin) != (n.Join != "") || !slices.Contains(joinKinds, n.Join):
+		return fmt.Errorf("a %s cannot have the join kind %q", n.Kind, n.Join)
+	case n.Kind != KindSource && (n.Replicated || n.Buckets != 0):
+		return errors.New("only a source can be replicated or have buckets")
+	case n.Buckets < 0 || n.Buckets&(n.Buckets-1) != 0:
+		return fmt.Errorf("its %d buckets are not a power of two", n.Buckets)
 	case n.Parallelism < 0 || n.Parallelism > MaxParallelism:
 		return fmt.Errorf("parallelism %d is outside 1 to %d", n.Parallelism, MaxParallelism)
 	case n.Loop < 0 || n.Loop > len(g.Loops):
@@ -157,9 +176,9 @@ func (g *Graph) validateReplication(n *Node) error {
 		case n.Kind == KindTransform:
 			return fault(in.From, "reaches a long-form step")
 		case n.Kind != KindJoin:
-			return fault(in.From, "reaches a "+string(n.Kind))
+			return fault(in.From, "reaches "+article(string(n.Kind)))
 		case n.Join != InnerJoin && n.Join != CrossJoin:
-			return fault(in.From, "reaches a "+string(n.Join)+" join")
+			return fault(in.From, "reaches "+article(string(n.Join))+" join")
 		case g.Replicated(n.Inputs[1-i].From):
 			return fault(in.From, "meets another replicated input")
 		}
@@ -173,6 +192,14 @@ func (g *Graph) validateReplication(n *Node) error {
 		}
 	}
 	return nil
+}
+
+// article puts "a" or "an" before the name of a kind.
+func article(kind string) string {
+	if strings.HasPrefix(kind, "a") || strings.HasPrefix(kind, "e") {
+		return "an " + kind
+	}
+	return "a " + kind
 }
 
 // replicaCount returns the parallelism set on a replicated node or before it.
@@ -226,6 +253,8 @@ func (g *Graph) validateLoop(l *Loop) error {
 	for _, v := range l.Variables {
 		node, from := g.Nodes[v.Node], g.Nodes[v.Feedback.Node]
 		switch {
+		case node.Loop != l.ID:
+			fault("variable %q is outside the loop", node.Path())
 		case from.Loop != l.ID:
 			fault("the feedback %q is captured from outside the loop", from.Path())
 		case !node.Outputs[0].Equal(g.Output(v.Feedback).Schema):

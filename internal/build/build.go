@@ -22,7 +22,9 @@ type Builder struct {
 	errs    []error
 
 	scope  []string
-	scopes map[string]bool
+	scopes names
+	// workers holds, for the last node of a step that takes several, those that do its work.
+	workers map[*graph.Node][]*graph.Node
 	// Body is the loop whose body is being built, if any.
 	Body *Body
 }
@@ -76,6 +78,9 @@ func (b *Builder) Fail(step string, err error) {
 	path := strings.Join(append(slices.Clone(b.scope), step), "/")
 	b.errs = append(b.errs, &graph.StepError{Step: path, Site: Site(), Err: err})
 }
+
+// Blame records a fault of a node at the line that added it.
+func (b *Builder) Blame(n *graph.Node, err error) { b.errs = append(b.errs, n.Blame(err)) }
 
 // TypeFunc is an instance of graph.TypeOf.
 type TypeFunc func() (*graph.Type, error)
@@ -148,6 +153,13 @@ func (b *Builder) add(s Step) Ref {
 	}
 	if !b.Owns(s.Node.Name, s.Inputs...) || !b.Owns(s.Node.Name, s.Sides...) {
 		return broken
+	}
+	if s.Node.Kind == graph.KindExit && b.Body != nil {
+		// An exit belongs to no loop, so the graph cannot tell in which it was asked for.
+		if from := s.Inputs[0].Node; from.Loop != 0 && from.Loop != b.Body.Loop.ID {
+			b.Fail(s.Node.Name, fmt.Errorf("%q belongs to another loop's body, and is used outside it: make it an output of that loop", from.Path()))
+			return broken
+		}
 	}
 	n := s.Node
 	n.ID, n.Scope, n.Site = len(b.nodes), slices.Clone(b.scope), Site()
@@ -226,24 +238,28 @@ func (b *Builder) Composite(name string, f func()) {
 		b.Fail("", errors.New("a composite needs a name"))
 	}
 	if b.scopes == nil {
-		b.scopes = map[string]bool{}
+		b.scopes = names{}
 	}
-	b.scope = append(b.scope, unique(b.scopes, b.scope, name))
+	b.scope = append(b.scope, b.scopes.unique(b.scope, name))
 	defer func() { b.scope = b.scope[:len(b.scope)-1] }()
 	f()
 }
 
+// names holds the paths that are taken, each with the last number tried after it.
+type names map[string]int
+
 // unique returns name, or name#2, name#3... if its path is taken, and takes it.
-func unique(taken map[string]bool, scope []string, name string) string {
+func (taken names) unique(scope []string, name string) string {
 	prefix := ""
 	if len(scope) > 0 {
 		prefix = strings.Join(scope, "/") + "/"
 	}
 	free := name
-	for i := 2; taken[prefix+free]; i++ {
-		free = fmt.Sprintf("%s#%d", name, i)
+	for taken[prefix+free] > 0 {
+		taken[prefix+name]++
+		free = fmt.Sprintf("%s#%d", name, taken[prefix+name])
 	}
-	taken[prefix+free] = true
+	taken[prefix+free] = 1
 	return free
 }
 
@@ -260,6 +276,31 @@ func (b *Builder) Metric(m graph.Metric) int {
 	return i
 }
 
+// DoneBy marks the collection as the end of a step of several nodes. A name given
+// to it then goes to the workers, whose failures must carry it, and a parallelism
+// to them as well.
+func (r Ref) DoneBy(workers ...Ref) Ref {
+	if r.Node == nil {
+		return r
+	}
+	if r.B.workers == nil {
+		r.B.workers = map[*graph.Node][]*graph.Node{}
+	}
+	var nodes []*graph.Node
+	for _, w := range workers {
+		nodes = append(nodes, w.workers()...)
+	}
+	r.B.workers[r.Node] = nodes
+	return r
+}
+
+func (r Ref) workers() []*graph.Node {
+	if nodes := r.B.workers[r.Node]; nodes != nil {
+		return nodes
+	}
+	return []*graph.Node{r.Node}
+}
+
 // Rename names the step that made the collection.
 func (r Ref) Rename(name string) {
 	switch {
@@ -267,7 +308,9 @@ func (r Ref) Rename(name string) {
 	case name == "":
 		r.B.Fail(r.Node.Name, errors.New("a step's name cannot be empty"))
 	default:
-		r.Node.Name = name
+		for _, n := range r.workers() {
+			n.Name = name
+		}
 	}
 }
 
@@ -281,6 +324,9 @@ func (r Ref) SetParallelism(n int) {
 		r.B.Fail(r.Node.Name, fmt.Errorf("it makes %d partitions, and cannot have parallelism %d", r.Node.Parallelism, n))
 	default:
 		r.Node.Parallelism = n
+		for _, worker := range r.workers() {
+			worker.Parallelism = n
+		}
 	}
 }
 

@@ -16,11 +16,11 @@ func (b *Builder) Graph() (*graph.Graph, error) {
 		return nil, errors.New("a pipeline cannot be run from inside a loop's body")
 	}
 	g := &graph.Graph{Loops: slices.Clone(b.loops), Metrics: slices.Clone(b.metrics)}
-	taken := map[string]bool{}
+	taken := names{}
 	maps.Copy(taken, b.scopes)
 	for _, n := range b.nodes {
 		node := *n
-		node.Name = unique(taken, n.Scope, n.Name)
+		node.Name = taken.unique(n.Scope, n.Name)
 		node.Inputs, node.Outputs = slices.Clone(n.Inputs), slices.Clone(n.Outputs)
 		g.Nodes = append(g.Nodes, &node)
 	}

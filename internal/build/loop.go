@@ -92,7 +92,7 @@ func (y *Body) history(r Ref) (earlier, all Ref) {
 
 func (y *Body) runningJoin(s Step) Ref {
 	if s.Node.Join != graph.InnerJoin && s.Node.Join != graph.CrossJoin {
-		y.B.Fail(s.Node.Name, fmt.Errorf("a %s join cannot keep state across rounds, since a later round could "+
+		y.B.Fail(s.Node.Name, fmt.Errorf("the %s join cannot keep state across rounds, since a later round could "+
 			"overturn its result: put it in ForEachRound, or make the loop per-round", s.Node.Join))
 		return Ref{B: y.B}
 	}
@@ -101,7 +101,8 @@ func (y *Body) runningJoin(s Step) Ref {
 	_, rightAll := y.history(right)
 	first, second := s, s
 	first.Inputs, second.Inputs = []Ref{left, rightAll}, []Ref{leftEarlier, right}
-	return y.flatten(y.B.add(first), y.B.add(second))
+	a, b := y.B.add(first), y.B.add(second)
+	return y.flatten(a, b).DoneBy(a, b)
 }
 
 func (y *Body) runningCombine(s Step) Ref {
@@ -116,7 +117,8 @@ func (y *Body) runningCombine(s Step) Ref {
 	earlier := y.hidden(fresh)
 	all := phase(y.flatten(earlier, fresh), combinePhase{Combiner: c, takesAccs: true, givesAccs: true}, accs)
 	y.Feed(earlier, all, true)
-	return phase(all, combinePhase{Combiner: c, takesAccs: true}, s.Outputs)
+	results := phase(all, combinePhase{Combiner: c, takesAccs: true}, s.Outputs)
+	return results.DoneBy(fresh, all, results)
 }
 
 // combinePhase is a part of a combiner, which takes or gives accumulators as elements.
