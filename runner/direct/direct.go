@@ -33,7 +33,9 @@ func Seed(seed uint64) Option { return func(r *Runner) { r.seed = seed } }
 func New(options ...Option) *Runner {
 	r := new(Runner)
 	for _, o := range options {
-		o(r)
+		if o != nil {
+			o(r)
+		}
 	}
 	return r
 }
@@ -85,6 +87,15 @@ type run struct {
 
 // Run implements sdk.Runner.
 func (d *Runner) Run(ctx context.Context, g *graph.Graph) (*graph.Outcome, error) {
+	var refused []error
+	for _, n := range g.Nodes {
+		if n.Kind == graph.KindExternal {
+			refused = append(refused, n.Blame(errors.New("the direct runner cannot run a transform of another SDK")))
+		}
+	}
+	if refused != nil {
+		return nil, errors.Join(refused...)
+	}
 	session, err := graph.Begin(ctx, g, 4)
 	if err != nil {
 		return nil, err

@@ -138,10 +138,12 @@ func (r *run) group(n *graph.Node) error {
 	grouped := make([]graph.Grouped, len(inputs))
 	for i, in := range inputs {
 		g := graph.Grouped{Values: in.schema.Value.New(), Offsets: []int32{0}}
-		for _, list := range rows[i] {
-			if n.Exec.Compare != nil {
-				r.sortRows(n, all[i], list)
+		if n.Exec.Compare != nil {
+			if err := r.sortRows(n, in.schema, all[i], rows[i]...); err != nil {
+				return err
 			}
+		}
+		for _, list := range rows[i] {
 			g.Values.Gather(all[i].Values, list)
 			g.Offsets = append(g.Offsets, int32(g.Values.Len()))
 		}
@@ -152,12 +154,18 @@ func (r *run) group(n *graph.Node) error {
 	return r.publish(n, 0, graph.Batch{Keys: x.keys, Values: groups})
 }
 
-func (r *run) sortRows(n *graph.Node, b graph.Batch, rows []int32) {
-	slices.SortFunc(rows, func(i, j int32) int {
-		if r.stop.Load() {
-			panic(graph.Abort{Err: context.Cause(r.ctx)})
+// sortRows sorts each list of the batch's rows.
+func (r *run) sortRows(n *graph.Node, schema graph.Schema, b graph.Batch, lists ...[]int32) error {
+	return unchanged(schema, b, "its input", func() error {
+		for _, rows := range lists {
+			slices.SortFunc(rows, func(i, j int32) int {
+				if r.stop.Load() {
+					panic(graph.Abort{Err: context.Cause(r.ctx)})
+				}
+				return n.Exec.Compare.Compare(b.Values, int(i), b.Values, int(j))
+			})
 		}
-		return n.Exec.Compare.Compare(b.Values, int(i), b.Values, int(j))
+		return nil
 	})
 }
 
@@ -165,7 +173,7 @@ func (r *run) sort(n *graph.Node) error {
 	in := r.input(n, 0)
 	all, sorted := in.whole(), in.schema.New()
 	rows := r.order(in, all)
-	if err := unchanged(in.schema, all, "its input", func() error { r.sortRows(n, all, rows); return nil }); err != nil {
+	if err := r.sortRows(n, in.schema, all, rows); err != nil {
 		return err
 	}
 	sorted.Gather(all, rows)

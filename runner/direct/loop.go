@@ -145,6 +145,11 @@ func (r *run) update(n *graph.Node) error {
 		s.state.Append(initial.Values, 0, initial.Len())
 		s.present = slices.Repeat([]bool{true}, initial.Len())
 	}
+	// Earlier rounds have passed the entries on, so they must be replaced and not changed.
+	var w watch
+	if err := w.add(graph.Schema{Value: n.Outputs[0].Value}, graph.Batch{Values: s.state}, "an entry of the solution set"); err != nil {
+		return err
+	}
 	var changed []int32
 	deltas := r.input(n, 1)
 	for _, part := range deltas.parts {
@@ -161,6 +166,9 @@ func (r *run) update(n *graph.Node) error {
 		if err != nil {
 			return err
 		}
+	}
+	if err := w.check(); err != nil {
+		return err
 	}
 	slices.Sort(changed)
 	r.output(n, 1, 1)

@@ -39,6 +39,9 @@ func (r *run) bundles(c *collection, part graph.Batch, f graph.Receiver) error {
 			return context.Cause(r.ctx)
 		}
 		n := 1 + r.rand.IntN(min(len(rows), 4096))
+		if len(rows) == part.Len() {
+			n = 1 // a function that returns one buffer again and again shows only across bundles
+		}
 		bundle.Reset()
 		bundle.Gather(part, rows[:n])
 		rows = rows[n:]

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,6 +22,7 @@ var keyedCases = []definition{
 	{Case{Name: "Groups"}, groups},
 	{Case{Name: "KeyEquality"}, keyEquality},
 	{Case{Name: "Sort"}, sorting},
+	{Case{Name: "SortThenMove"}, sortThenMove},
 }
 
 // skewedKey puts half of all numbers under key 0, and the rest under 1 to 50.
@@ -253,4 +255,15 @@ func sorting(j *job) {
 		slices.Sorted(slices.Values(mapped(upTo(n), skewedKey))), ordered)
 	expect(j, "fewer elements than tasks", sdk.Create(j.p, "b", "", "a").Sort(strings.Compare).Parallelism(8), of("", "a", "b"), ordered)
 	expect(j, "sorted again", descending.Sort(cmp.Compare[int]), upTo(n), ordered)
+}
+
+// sortThenMove changes the number of tasks after a sort, as those do who want one sorted file.
+func sortThenMove(j *job) {
+	const n = 3000
+	sorted, ordered := sdk.Create(j.p, scrambled(n)...).Sort(cmp.Compare[int]).Parallelism(4), sdktest.InOrder()
+	expect(j, "gathered", sorted.Gather(), upTo(n), ordered)
+	expect(j, "into fewer tasks", sdk.Map(sorted, identity).Parallelism(3), upTo(n), ordered)
+	sink := &fileSink{dir: j.dir, name: "one"}
+	sdk.Write(sdk.Map(sorted, strconv.Itoa), sink).Parallelism(1)
+	verify(j, "into one shard", sink.published, mapped(upTo(n), strconv.Itoa), ordered)
 }

@@ -166,7 +166,7 @@ func loopAllRoundTasks(j *job) {
 		return sdk.DoTask(c, func(ctx *sdk.Context) (sdk.DoFn[int, sdk.KV[int, int]], error) {
 			seen := 0
 			return sdk.DoFn[int, sdk.KV[int, int]]{
-				Process: func(int, func(sdk.KV[int, int])) error { seen++; return nil },
+				Process: func(int, func(sdk.KV[int, int])) error { seen++; return ctx.Err() },
 				Finish:  func(emit func(sdk.KV[int, int])) error { emit(kv(ctx.Round(), seen)); return nil },
 				EndLoop: func(func(sdk.KV[int, int])) error {
 					end.Emit(ctx, fmt.Sprintf("%d after round %d", seen, ctx.Round()))
