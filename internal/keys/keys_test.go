@@ -1,0 +1,208 @@
+package keys
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+	"unsafe"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/millrace/millrace/internal/codec"
+	"github.com/millrace/millrace/internal/invariants"
+)
+
+func newBatch[K any](t testing.TB) *Batch {
+	c, err := codec.For(reflect.TypeFor[K]())
+	require.NoError(t, err)
+	return NewBatch(c)
+}
+
+func load[K any](t testing.TB, b *Batch, keys []K) *Batch {
+	require.NoError(t, b.Load(unsafe.Pointer(unsafe.SliceData(keys)), len(keys)))
+	return b
+}
+
+func hashes[K any](t testing.TB, keys ...K) []uint64 { return load(t, newBatch[K](t), keys).Hashes }
+
+func needHashes(t *testing.T) {
+	if invariants.Collide {
+		t.Skip("every hash is 0 in this build")
+	}
+}
+
+func listed[K any](t *testing.T, keys ...K) (text string) {
+	for i, hash := range hashes(t, keys...) {
+		text += fmt.Sprintf("%016x %T %.60q\n", hash, keys[i], fmt.Sprint(keys[i]))
+	}
+	return text
+}
+
+type compound struct {
+	N int16
+	S string
+}
+
+// Stored partitions depend on these values, so nothing rewrites their file.
+func TestHashesNeverChange(t *testing.T) {
+	needHashes(t)
+	var texts []string
+	for _, n := range []int{0, 1, 7, 8, 9, 15, 16, 17, 129, 241, 2000} {
+		texts = append(texts, strings.Repeat("abcdefghij", 200)[:n])
+	}
+	got := listed[int64](t, 0, 1, -1, 1<<32, math.MinInt64) + listed[int32](t, 1, -1) + listed[uint16](t, 65535) +
+		listed[int8](t, -1) + listed(t, false, true) + listed(t, append(texts, "\x00", "é")...) +
+		listed(t, 0, 1.5, math.NaN()) + listed[float32](t, 1.5) + listed(t, time.Unix(1e9, 5).UTC()) +
+		listed(t, struct{}{}) + listed(t, compound{-2, "x"}, compound{3, texts[7]}) +
+		listed(t, nil, []byte{}, []byte{1}) + listed(t, [2]int32{1, 2}) + listed(t, map[string]bool{"b": true, "a": false})
+	want, err := os.ReadFile("testdata/hashes.txt")
+	require.NoError(t, err)
+	assert.Equal(t, strings.ReplaceAll(string(want), "\r\n", "\n"), got)
+}
+
+func TestEqualKeysHashAlike(t *testing.T) {
+	at := time.Unix(1e9, 0)
+	for _, pair := range [][]uint64{
+		hashes(t, 0, math.Copysign(0, -1)), hashes(t, math.NaN(), math.Float64frombits(0xFFF8000000000001)),
+		hashes(t, at.UTC(), at.In(time.FixedZone("", 60))), hashes(t, new("a"), new("a")),
+	} {
+		assert.Equal(t, pair[0], pair[1])
+	}
+}
+
+// A short text is loaded in one of two ways, by where it lies in its page.
+func TestHashIgnoresWhereATextLies(t *testing.T) {
+	memory := strings.Repeat("x", 3*4096)
+	for n := range 18 {
+		texts := []string{(memory[:n] + "other bytes follow")[:n]}
+		for at := range 2 * 4096 {
+			texts = append(texts, memory[at:at+n])
+		}
+		assert.Len(t, slices.Compact(hashes(t, texts...)), 1, n)
+	}
+}
+
+func TestHighBitsSpread(t *testing.T) {
+	needHashes(t)
+	const n, buckets = 1 << 14, 64
+	for name, all := range map[string][]uint64{
+		"counting":  hashes(t, generate(n, func(i int) int64 { return int64(i) })...),
+		"high bits": hashes(t, generate(n, func(i int) int64 { return int64(i) << 48 })...),
+		"doubled":   hashes(t, generate(n, func(i int) int64 { return int64(i)<<32 | int64(i) })...),
+		"digits":    hashes(t, generate(n, func(i int) string { return fmt.Sprint(i) })...),
+		"suffixes":  hashes(t, generate(n, func(i int) string { return fmt.Sprintf("customer%07d", i) })...),
+		"floats":    hashes(t, generate(n, func(i int) float64 { return float64(i) })...),
+	} {
+		var counts [buckets]int
+		for _, hash := range all {
+			counts[hash>>58]++
+		}
+		assert.InDelta(t, n/buckets, slices.Min(counts[:]), 80, name)
+		assert.InDelta(t, n/buckets, slices.Max(counts[:]), 80, name)
+	}
+}
+
+func generate[K any](n int, key func(int) K) []K {
+	all := make([]K, n)
+	for i := range all {
+		all[i] = key(i)
+	}
+	return all
+}
+
+func againstMap[K comparable](t *testing.T, key func(int) K) {
+	r, b := rand.New(rand.NewPCG(1, 2)), newBatch[K](t)
+	table, distinct := NewTable(b.codec), 5000
+	if invariants.Collide {
+		distinct = 300
+	}
+	var ids IDs
+	var kept, keptWant []K
+	// The table shrinks after the second pass.
+	for _, domain := range []int{distinct, 5, 5, distinct} {
+		want, order := map[K]int32{}, []K{}
+		batch := func(domain int) []K { return generate(r.IntN(400), func(int) K { return key(r.IntN(domain)) }) }
+		for step := range 30 {
+			keys := batch(domain)
+			table.Insert(load(t, b, keys), &ids)
+			require.Equal(t, generate(len(keys), func(i int) int32 {
+				if _, known := want[keys[i]]; !known {
+					want[keys[i]], order = int32(len(order)), append(order, keys[i])
+				}
+				return want[keys[i]]
+			}), append([]int32{}, ids.Of...))
+			require.Equal(t, len(want), table.Len())
+			if step == 10 {
+				table.Reserve(3 * domain)
+			}
+
+			var finders sync.WaitGroup
+			for range 2 {
+				keys := batch(2 * domain)
+				probes := load(t, newBatch[K](t), keys)
+				finders.Go(func() {
+					var found IDs
+					table.Find(probes, &found)
+					assert.Equal(t, generate(len(keys), func(i int) int32 {
+						if id, known := want[keys[i]]; known {
+							return id
+						}
+						return -1
+					}), append([]int32{}, found.Of...))
+				})
+			}
+			finders.Wait()
+
+			lo := r.IntN(len(order) + 1)
+			got := make([]K, len(order)-lo)
+			require.NoError(t, table.Keys(unsafe.Pointer(unsafe.SliceData(got)), lo, len(order)))
+			require.Equal(t, order[lo:], got)
+			kept, keptWant = append(kept, got[:min(3, len(got))]...), append(keptWant, order[lo:][:min(3, len(got))]...)
+		}
+		assert.Positive(t, table.Bytes())
+		table.Reset()
+		require.Zero(t, table.Len())
+	}
+	assert.Equal(t, keptWant, kept, "keys outlive a reset")
+}
+
+func TestTablesAgainstMaps(t *testing.T) {
+	// These have every length around the packed size, zero bytes, and bytes that look like markers.
+	text := func(i int) string {
+		return strings.Repeat([]string{"\x00", "\xff", "\xfe", "a"}[i%4], i/4%20) + strings.Repeat(fmt.Sprint(i/80), min(1, i/80))
+	}
+	t.Run("int64", func(t *testing.T) { againstMap(t, func(i int) int64 { return int64(i%7) - int64(i/7)<<32 }) })
+	t.Run("int32", func(t *testing.T) { againstMap(t, func(i int) int32 { return int32(-i) }) })
+	t.Run("uint16", func(t *testing.T) { againstMap(t, func(i int) uint16 { return uint16(i * 13) }) })
+	t.Run("int8", func(t *testing.T) { againstMap(t, func(i int) int8 { return int8(i) }) })
+	t.Run("bool", func(t *testing.T) { againstMap(t, func(i int) bool { return i > 5 }) })
+	t.Run("string", func(t *testing.T) { againstMap(t, text) })
+	t.Run("float", func(t *testing.T) { againstMap(t, func(i int) float64 { return float64(i) / 3 }) })
+	t.Run("struct", func(t *testing.T) { againstMap(t, func(i int) compound { return compound{int16(i % 3), text(i)} }) })
+	t.Run("no size", func(t *testing.T) { againstMap(t, func(int) struct{} { return struct{}{} }) })
+}
+
+func BenchmarkInsert(b *testing.B) {
+	b.Run("int64", func(b *testing.B) { benchmarkInsert(b, func(i int) int64 { return int64(i) }) })
+	b.Run("string", func(b *testing.B) { benchmarkInsert(b, func(i int) string { return fmt.Sprint("word", i) }) })
+}
+
+func benchmarkInsert[K any](b *testing.B, key func(int) K) {
+	r, batch := rand.New(rand.NewPCG(1, 2)), newBatch[K](b)
+	keys, table := generate(1<<16, func(int) K { return key(r.IntN(10_000)) }), NewTable(batch.codec)
+	var ids IDs
+	for b.Loop() {
+		for chunk := range slices.Chunk(keys, 1024) {
+			table.Insert(load(b, batch, chunk), &ids)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(keys)), "ns/key")
+}
