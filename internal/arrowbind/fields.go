@@ -26,8 +26,8 @@ var (
 	unmarshalerType = reflect.TypeFor[encoding.TextUnmarshaler]()
 )
 
-// WideTime, told by its address, is the type of a column of instants that no
-// one unit could hold: 8 bytes of Unix seconds, then 4 of nanoseconds.
+// WideTime is the type of a column of instants that no one unit could hold: 8
+// bytes of Unix seconds, then 4 of nanoseconds. It is told by its address.
 var WideTime = &arrow.FixedSizeBinaryType{ByteWidth: 12}
 
 // Field is a struct field that stands for a column.

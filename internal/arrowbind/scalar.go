@@ -258,7 +258,7 @@ func decimal(t reflect.Type, dt arrow.DecimalType) decoder {
 		store = func(s string, p unsafe.Pointer) error { *(*string)(p) = s; return nil }
 	case t.Kind() == reflect.Float64:
 		store = func(s string, p unsafe.Pointer) (err error) { *(*float64)(p), err = strconv.ParseFloat(s, 64); return }
-	case NumberType(t) == arrow.DataType(arrow.PrimitiveTypes.Int64) && scale == 0:
+	case NumberType(t) == arrow.PrimitiveTypes.Int64 && scale == 0:
 		store = func(s string, p unsafe.Pointer) (err error) {
 			if *(*int64)(p), err = strconv.ParseInt(s, 10, 64); err != nil {
 				return fmt.Errorf("%s does not fit %v", s, t)

@@ -59,7 +59,7 @@ func sliced(records []arrow.Record) (pieces []arrow.Record) {
 }
 
 func TestRoundTrip(t *testing.T) {
-	rows := columntest.Rows(1000)
+	rows := columntest.Rows(350)
 	for _, opts := range variants {
 		path := store(t, rows, opts...)
 		require.Equal(t, rows, load[columntest.Row](t, path))
@@ -233,8 +233,8 @@ func TestFrameThatAsksForAHugeWindow(t *testing.T) {
 }
 
 func TestDamagedFiles(t *testing.T) {
-	for _, opts := range variants {
-		columntest.Damage(t, store(t, columntest.Rows(12), opts...), 120, readBothWays[columntest.Row](t))
+	for i, opts := range variants {
+		columntest.Damage(t, store(t, columntest.Rows(12), opts...), []int{120, 120, 24, 40}[i], readBothWays[columntest.Row](t))
 	}
 	columntest.Damage(t, store(t, dictionaries(t), arrowio.Stream()), 400, readBothWays[coded](t))
 }

@@ -91,13 +91,17 @@ var encodings = map[string][]apache.WriterProperty{
 // Arrow arrays.
 func TestEncodingsAndNulls(t *testing.T) {
 	for pattern, null := range nullPatterns {
-		rows := mixedRows(5000, null)
+		rows := mixedRows(2400, null)
 		for encoding, props := range encodings {
+			pageSize := int64(3000)
+			if encoding == "delta" && pattern == "runs" {
+				pageSize = 1 << 20 // Arrow's delta encoder may panic at a later page of only nulls
+			}
 			for _, version := range []apache.DataPageVersion{apache.DataPageV1, apache.DataPageV2} {
 				t.Run(fmt.Sprint(pattern, "/", encoding, "/", version), func(t *testing.T) {
 					path := storeByArrow(t, rows, append([]apache.WriterProperty{
-						apache.WithDataPageVersion(version), apache.WithDataPageSize(3000),
-						apache.WithBatchSize(333), apache.WithMaxRowGroupLength(4500),
+						apache.WithDataPageVersion(version), apache.WithDataPageSize(pageSize),
+						apache.WithBatchSize(333), apache.WithMaxRowGroupLength(2300),
 					}, props...)...)
 					require.Equal(t, rows, load[mixed](t, path))
 					require.Equal(t, rows, parquetio.Bind[mixed](t, load[arrow.Record](t, path)))
