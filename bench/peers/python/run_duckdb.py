@@ -24,10 +24,12 @@ def write_parquet(db, args, query):
 
 def wordcount(db, args):
     # Splitting at a blank is far quicker than splitting at a pattern, so the
-    # other spaces become blanks first.
+    # other spaces become blanks first, on the lines that may have any.
     write_text(db, args, f"""
         SELECT word, count(*) FROM (
-            SELECT unnest(string_split(regexp_replace(line, '[{flags.OTHER_SPACES}]', ' ', 'g'), ' ')) AS word
+            SELECT unnest(string_split(CASE
+                WHEN strlen(line) <> length(line) OR contains(line, chr(9)) OR contains(line, chr(11)) OR contains(line, chr(12))
+                THEN regexp_replace(line, '[{flags.OTHER_SPACES}]', ' ', 'g') ELSE line END, ' ')) AS word
             FROM read_csv({quote(args.input)}, columns = {{'line': 'VARCHAR'}}, auto_detect = false,
                           header = false, delim = '\x01', quote = '', escape = ''))
         WHERE word <> '' GROUP BY word""")

@@ -4,6 +4,8 @@ import os
 import sys
 import time
 
+from pyspark.ml.functions import array_to_vector
+from pyspark.mllib.util import MLUtils
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
@@ -33,22 +35,22 @@ def skewjoin(spark, args):
 
 
 def kmeans(spark, args):
-    source = spark.read.parquet(args.input)
-    centres = [row.features for row in source.where(f"id >= 0 AND id < {args.k}").orderBy("id").collect()]
-    names = [f"x{d}" for d in range(len(centres[0]))]
-    points = source.selectExpr(*(f"features[{d}] AS {x}" for d, x in enumerate(names))).cache()
-    for _ in range(args.rounds):
-        # The centres go in as constants, and the points as flat columns, so that
-        # a round is generated code with no join and no interpreted lambda.
-        distances = (" + ".join(f"pow({x} - {at!r}D, 2)" for x, at in zip(names, centre)) + f" AS d{c}"
-                     for c, centre in enumerate(centres))
-        least = "array_min(array(" + ", ".join(f"d{c}" for c in range(args.k)) + ")) AS least"
-        cases = " ".join(f"WHEN d{c} = least THEN {c}" for c in range(args.k))
-        measured = points.selectExpr("*", *distances).selectExpr("*", least)
-        for cluster, *mean in measured.groupBy(F.expr(f"CASE {cases} END")).avg(*names).collect():
-            centres[cluster] = mean
+    # MLlib is far quicker than the same rounds in SQL. Only its JVM interface
+    # takes starting centres without sending every point through Python.
+    spark_jvm = spark._jvm.org.apache.spark
+    encoder = spark_jvm.sql.Encoders.udt(spark_jvm.mllib.linalg.VectorUDT())
+
+    def vectors(frame):
+        column = MLUtils.convertVectorColumnsFromML(frame.select(array_to_vector("features").alias("v")))
+        return getattr(column._jdf, "as")(encoder)
+
+    points = spark.read.parquet(args.input)
+    first = vectors(points.where(f"id >= 0 AND id < {args.k}").orderBy("id")).collectAsList()
+    clustering = spark_jvm.mllib.clustering
+    model = (clustering.KMeans().setK(args.k).setMaxIterations(args.rounds).setEpsilon(0.0)
+             .setInitialModel(clustering.KMeansModel(first)).run(vectors(points).rdd()))
     os.makedirs(args.output)
-    flags.write_centres(args.output, centres)
+    flags.write_centres(args.output, [list(centre.toArray()) for centre in model.clusterCenters()])
 
 
 def pagerank(spark, args):
@@ -100,8 +102,6 @@ def main():
         "spark.local.dir": os.getcwd(),
         "spark.sql.adaptive.enabled": "true",
         "spark.sql.shuffle.partitions": str(4 * args.cores),
-        # Past this size the JVM would interpret a generated method, so Spark splits it.
-        "spark.sql.codegen.hugeMethodLimit": "8000",
     }).getOrCreate()
     # A first query loads the SQL engine's classes, which counts as start-up.
     spark.range(10).groupBy(F.col("id") % 2).count().collect()
