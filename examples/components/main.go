@@ -61,7 +61,9 @@ func run(ctx context.Context) error {
 				}
 			}
 		})
-	}, func(current sdk.Optional[int64], offered int64) (int64, bool) { return offered, offered < current.Value })
+	}, func(current sdk.Optional[int64], offered int64) (int64, bool) {
+		return offered, offered < current.Value
+	})
 
 	parquetio.Write(sdk.MapPairs(final, func(node, component int64) label { return label{node, component} }), *output)
 	_, err := flags.Run(ctx, p)

@@ -30,8 +30,8 @@ func Chunks(batchRows, chunkBytes, bits int) Option {
 	return func(c *config) { c.batchRows, c.chunkBytes, c.looseBytes, c.bits = batchRows, chunkBytes, 0, bits }
 }
 
-// EagerSplits takes any subpartition above the median to be hot.
-func EagerSplits() Option { return func(c *config) { c.skewedFactor, c.skewedBytes = 1, 1 } }
-
 // CheckpointEvery sets the least time between a loop's checkpoints.
 func CheckpointEvery(d time.Duration) Option { return func(c *config) { c.checkpointEvery = d } }
+
+// BytesPerTask sets the input that a task is meant to have.
+func BytesPerTask(n int64) Option { return func(c *config) { c.bytesPerTask = n } }

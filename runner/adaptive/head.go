@@ -106,7 +106,8 @@ func (c *chain) headProcessor() (process func(portion) error, stream func(*excha
 	case graph.KindJoin:
 		return c.joinProcessor(env, out), nil, nil
 	case graph.KindSolution:
-		return c.solutionProcessor(env, out), nil, nil
+		_, err := c.from(graph.Port{Node: head.ID, Output: 1}) // empty in every round
+		return c.solutionProcessor(env, out), nil, err
 	}
 	op := c.keyedOperator(env, head, false, out)
 	process = func(p portion) error { return ops.Feed(env, op, p.buckets) }

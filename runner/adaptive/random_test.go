@@ -51,7 +51,9 @@ func TestRandomPipelines(t *testing.T) {
 			left, err := os.ReadDir(dir)
 			require.NoError(t, err)
 			assert.Empty(t, left)
-			tally(happened, result.Report())
+			g, err := c.Pipeline.Graph()
+			require.NoError(t, err)
+			tally(happened, g, result.Report())
 		})
 	}
 	t.Log(happened)
@@ -59,15 +61,23 @@ func TestRandomPipelines(t *testing.T) {
 		return
 	}
 	for _, what := range []string{
-		"broadcast", "partitioned", "replicated", "one side split", "both sides split", "spill", "retry", "consecutive hash",
+		"inner broadcast", "left broadcast", "right broadcast", "semi broadcast", "anti broadcast", "cross broadcast",
+		"inner left split", "inner right split", "inner both split", "left left split", "right right split",
+		"semi left split", "anti left split", "full partitioned", "replicated", "spill", "retry", "consecutive hash",
 		"BLOCKING", "PIPELINED", "PIPELINED_BOUNDED",
 	} {
 		assert.NotZero(t, happened[what], "no pipeline had a %s", what)
 	}
-	assert.Zero(t, happened["PIPELINED_APPROXIMATE"])
+	for _, never := range []string{"PIPELINED_APPROXIMATE", "full broadcast", "full left split", "left right split", "right left split"} {
+		assert.Zero(t, happened[never], never)
+	}
 }
 
-func tally(happened map[string]int, report *graph.Report) {
+func tally(happened map[string]int, g *graph.Graph, report *graph.Report) {
+	kinds := map[string]string{}
+	for _, n := range g.Nodes {
+		kinds[n.Path()] = string(n.Join)
+	}
 	note := func(what string, did bool) {
 		if did {
 			happened[what]++
@@ -75,9 +85,12 @@ func tally(happened map[string]int, report *graph.Report) {
 	}
 	for _, s := range report.Stages {
 		if j := s.Join; j != nil {
+			kind := kinds[s.Steps[0]]
 			happened[j.Method]++
-			note("one side split", (j.Split[0] > 0) != (j.Split[1] > 0))
-			note("both sides split", j.Split[0] > 0 && j.Split[1] > 0)
+			happened[kind+" "+j.Method]++
+			note(kind+" left split", j.Split[0] > 0 && j.Split[1] == 0)
+			note(kind+" right split", j.Split[0] == 0 && j.Split[1] > 0)
+			note(kind+" both split", j.Split[0] > 0 && j.Split[1] > 0)
 		}
 		note("spill", s.SpilledBytes > 0)
 		note("retry", s.Retries > 0)

@@ -1,0 +1,33 @@
+package memory
+
+import (
+	"runtime/debug"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestCgroupLimit(t *testing.T) {
+	for want, files := range map[int64]map[string]string{
+		999: {"/proc/self/cgroup": "0::/\n", "/sys/fs/cgroup/memory.max": "max\n"},
+		200: {"/proc/self/cgroup": "0::/a/b\n", "/sys/fs/cgroup/a/b/memory.max": "500\n", "/sys/fs/cgroup/a/memory.max": "200\n"},
+		300: {"/proc/self/cgroup": "5:cpu:/x\n4:memory:/job\n", "/sys/fs/cgroup/memory/job/memory.limit_in_bytes": "300\n"},
+	} {
+		assert.Equal(t, want, cgroupLimit(func(name string) ([]byte, error) { return []byte(files[name]), nil }, 999))
+	}
+}
+
+func TestLimitsAddUpAndAreRestored(t *testing.T) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(10 << 30))
+	first := Limit(1 << 30)
+	one := debug.SetMemoryLimit(-1)
+	assert.InDelta(t, 1<<30, one, 100<<20)
+	second := Limit(2 << 30)
+	assert.Equal(t, one+2<<30, debug.SetMemoryLimit(-1))
+	third := Limit(20 << 30)
+	assert.EqualValues(t, 10<<30, debug.SetMemoryLimit(-1), "the program's own limit stands")
+	first()
+	third()
+	second()
+	assert.EqualValues(t, 10<<30, debug.SetMemoryLimit(-1))
+}
