@@ -8,7 +8,7 @@ import (
 
 const module = "github.com/millrace/millrace/"
 
-var libraryTrees = []string{"sdk", "transforms", "iteration", "io", "internal"}
+var libraryTrees = []string{"sdk", "transforms", "iteration", "io", "internal", "runner/portable/xlang"}
 
 // Site returns the file and line of the innermost caller outside the library.
 func Site() string {
