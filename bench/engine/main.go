@@ -1,0 +1,102 @@
+// Engine measures what the adaptive runner promises beyond raw speed: data larger than
+// its budget, balancing, and the cost of a loop's rounds. Each job runs in a process of
+// its own, on generated rows, and checks its result.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/millrace/millrace/internal/bytesize"
+	"github.com/millrace/millrace/runner/adaptive"
+)
+
+var (
+	only   = flag.String("only", "groupby,join,sort,onekey,feedback,balancing,workset", "the measurements to make")
+	scale  = flag.Float64("scale", 1, "a factor on every size but the budget")
+	child  = flag.String("child", "", "run one job in this process, and print its time and peak memory")
+	memory = flag.Int64("memory", 0, "the child's budget in bytes")
+)
+
+const budget = 256 << 20
+
+func main() {
+	flag.Parse()
+	if err := run(context.Background()); err != nil {
+		fmt.Fprintln(os.Stderr, "engine:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) error {
+	if *child != "" {
+		return runChild(ctx)
+	}
+	for name := range strings.SplitSeq(*only, ",") {
+		var err error
+		switch {
+		case name == "balancing":
+			err = balancing(ctx)
+		case name == "workset":
+			err = workset(ctx)
+		case largeJobs[name] != nil:
+			err = compareBudgets(name)
+		default:
+			err = fmt.Errorf("want balancing, workset or one of %v", slices.Sorted(maps.Keys(largeJobs)))
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func runChild(ctx context.Context) error {
+	job := largeJobs[*child]
+	if job == nil {
+		return errors.New("no such job")
+	}
+	start := time.Now()
+	if err := job().check(ctx, adaptive.Memory(*memory)); err != nil {
+		return err
+	}
+	fmt.Println(time.Since(start).Seconds(), peakBytes())
+	return nil
+}
+
+// peakBytes returns the resident high-water mark, which is known on Linux only.
+func peakBytes() int64 {
+	status, _ := os.ReadFile("/proc/self/status")
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kib int64
+	_, _ = fmt.Sscan(rest, &kib)
+	return kib << 10
+}
+
+func compareBudgets(name string) error {
+	var seconds [2]float64
+	var peak [2]int64
+	for i, bytes := range []int64{budget, 16 << 30} {
+		cmd := exec.Command(os.Args[0], "-child", name, "-memory", strconv.FormatInt(bytes, 10), "-scale", fmt.Sprint(*scale))
+		cmd.Stderr = os.Stderr
+		out, err := cmd.Output()
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Sscan(string(out), &seconds[i], &peak[i]); err != nil {
+			return err
+		}
+	}
+	fmt.Printf("%-9s in 256 MiB: %5.1f s, peak %s (%.2f of the budget); with memory to spare: %5.1f s, peak %s; time ratio %.2f\n",
+		name, seconds[0], bytesize.Format(peak[0]), float64(peak[0])/budget, seconds[1], bytesize.Format(peak[1]), seconds[0]/seconds[1])
+	return nil
+}
