@@ -5,7 +5,8 @@
 #   .ci/flink.sh start   fetch if need be, start, and print the endpoint
 #   .ci/flink.sh stop    stop the server that start began
 #
-# FLINK_PORT (8099) is the job service's port. Needs Java 17 and Maven.
+# FLINK_PORT (8099) is the job service's port; Java's expansion service has the
+# port two below. Needs Java 17 and Maven.
 set -euo pipefail
 
 beam=2.77.0
@@ -111,7 +112,7 @@ start() {
 		FLINK_CONF_DIR=$run/conf nohup java -Xmx4g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 "${opens[@]}" \
 			-Djava.net.preferIPv4Stack=true -Djava.io.tmpdir="$run/tmp" \
 			-Dorg.slf4j.simpleLogger.defaultLogLevel="${FLINK_LOG_LEVEL:-warn}" -Dorg.slf4j.simpleLogger.showDateTime=true \
-			-cp "$lib/*" "$main" --job-host 127.0.0.1 --job-port "$port" --artifact-port 0 --expansion-port 0 \
+			-cp "$lib/*" "$main" --job-host 127.0.0.1 --job-port "$port" --artifact-port 0 --expansion-port $((port - 2)) \
 			--artifacts-dir "$run/artifacts" --flink-master '[local]' --flink-conf-dir "$run/conf" \
 			</dev/null >"$run/log" 2>&1 &
 		echo $! >"$run/pid"

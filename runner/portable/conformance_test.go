@@ -29,8 +29,6 @@ func TestMain(m *testing.M) {
 	os.Exit(1)
 }
 
-var programs = map[string]func(p *sdk.Pipeline, dir string){}
-
 const allRound = "a DoTask that keeps its state across rounds is refused before submission"
 
 func exclusions(more ...runnertest.Option) []runnertest.Option {

@@ -30,8 +30,9 @@ const (
 )
 
 func isLocal(address string) bool {
-	host, _, _ := net.SplitHostPort(address)
-	return address == "" || host == "localhost" || net.ParseIP(host).IsLoopback()
+	host, _, err := net.SplitHostPort(address)
+	// What is no address is refused when it is dialled.
+	return err != nil || strings.Contains(address, "/") || host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
 // checkWorkers refuses workers that could not hand their results back.

@@ -1,0 +1,92 @@
+#!/usr/bin/env bash
+# Tests the portable runner against real peers, which it installs, starts on
+# loopback and stops: Flink, an S3 server, and Beam's Python SDK.
+#
+#   .ci/portable.sh                all but the conformance suite on Flink
+#   .ci/portable.sh conformance    the conformance suite on Flink
+#   .ci/portable.sh test ARGS...   go test ARGS, with the peers
+#
+# Needs Go, Java 17, Maven, Python 3 and what .ci/s3.sh needs.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+beam_python=2.77.0
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/millrace
+export FLINK_PORT=${FLINK_PORT:-18099} MILLRACE_S3_PORT=${MILLRACE_S3_PORT:-18343}
+
+work=$(cd "$(mktemp -d)" && pwd -P)
+cleanup() {
+	[ -z "${service:-}" ] || kill "$service" 2>/dev/null || true
+	.ci/flink.sh stop
+	.ci/s3.sh stop
+	rm -rf "$work"
+}
+
+flink() {
+	MILLRACE_TEST_FLINK=$(.ci/flink.sh start)
+	export MILLRACE_TEST_FLINK MILLRACE_TEST_JAVA_EXPANSION=127.0.0.1:$((FLINK_PORT - 2))
+}
+
+python_sdk() {
+	local venv=$cache/beam-python address
+	if [ ! -e "$venv/installed-$beam_python" ]; then
+		python3 -m venv "$venv"
+		"$venv/bin/pip" install -q --disable-pip-version-check "apache-beam==$beam_python"
+		touch "$venv/installed-$beam_python"
+	fi
+	mkfifo "$work/address"
+	PYTHONPATH=runner/portable/testdata "$venv/bin/python" -B -c 'import transforms; transforms.main()' \
+		>"$work/address" 2>"$work/python.log" </dev/null &
+	service=$!
+	exec 3<"$work/address"
+	read -r -t 180 address <&3 || { cat "$work/python.log" >&2 && exit 1; }
+	export MILLRACE_TEST_PYTHON=$venv/bin/python MILLRACE_TEST_EXPANSION=$address
+}
+
+programs() {
+	go build -buildvcs=false -tags beam -o "$work/bin/" ./examples/{wordcount,skewjoin,kmeans,pagerank,components}
+	go build -buildvcs=false -o "$work/bin/boot" github.com/apache/beam/sdks/v2/go/container
+	export MILLRACE_TEST_EXAMPLES=$work/bin MILLRACE_TEST_BOOT=$work/bin/boot
+}
+
+peers() {
+	local variables
+	programs
+	flink
+	python_sdk
+	variables=$(.ci/s3.sh start)
+	eval "$variables"
+}
+
+run() {
+	go test -count=1 -p 1 -timeout 40m "$@" || {
+		echo "The end of Flink's log:" >&2
+		grep -v '^\s*at ' "$cache/flink/run-$FLINK_PORT/log" | tail -n 40 | cut -c1-300 >&2
+		exit 1
+	}
+}
+
+case ${1:-} in
+'' | conformance | test) trap cleanup EXIT ;;
+*)
+	rmdir "$work"
+	echo "usage: portable.sh [conformance | test ARGS...]" >&2
+	exit 2
+	;;
+esac
+
+case ${1:-} in
+'')
+	peers
+	run -skip TestFlinkConformance ./runner/portable/...
+	;;
+conformance)
+	flink
+	run -v -run TestFlinkConformance ./runner/portable
+	;;
+test)
+	shift
+	peers
+	run "$@"
+	;;
+esac

@@ -1,0 +1,89 @@
+"""Transforms for the tests of package xlang. As a program, their expansion service
+and worker pool: it listens on a free port of 127.0.0.1, which it prints."""
+
+import pathlib
+import typing
+from concurrent import futures
+
+import apache_beam as beam
+import grpc
+from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.portability.api import beam_artifact_api_pb2_grpc, beam_expansion_api_pb2_grpc, beam_fn_api_pb2_grpc
+from apache_beam.runners.portability import artifact_service, expansion_service
+from apache_beam.runners.worker import worker_pool_main
+from apache_beam.transforms.fully_qualified_named_transform import FullyQualifiedNamedTransform
+
+
+class Total(typing.NamedTuple):
+    item: str
+    unwanted: float
+    total: int
+
+
+class Number(typing.NamedTuple):
+    value: int
+
+
+class Echo(beam.PTransform):
+    def expand(self, rows):
+        return rows | beam.Map(lambda row: row).with_output_types(rows.element_type)
+
+
+class Plain(beam.PTransform):
+    def expand(self, rows):
+        return rows | beam.Map(str).with_output_types(str)
+
+
+class Totals(beam.PTransform):
+    def __init__(self, factor):
+        self.factor = factor
+
+    def expand(self, sales):
+        factor = self.factor
+        return (
+            sales
+            | beam.Map(lambda sale: (sale.item, factor * int(sale.count))).with_output_types(tuple[str, int])
+            | beam.CombinePerKey(sum)
+            | beam.MapTuple(lambda item, total: Total(item, 0.5, total)).with_output_types(Total)
+        )
+
+
+class Multiples(beam.PTransform):
+    def __init__(self, factor):
+        self.factor = factor
+
+    def expand(self, begin):
+        factor = self.factor
+        return begin | beam.Impulse() | beam.FlatMap(lambda _: [Number(factor * i) for i in range(5)]).with_output_types(Number)
+
+
+class WriteSum(beam.PTransform):
+    def __init__(self, path):
+        self.path = path
+
+    def expand(self, numbers):
+        path = self.path
+        return (
+            numbers
+            | beam.Map(lambda number: int(number.value))
+            | beam.CombineGlobally(sum).without_defaults()
+            | beam.Map(lambda total: pathlib.Path(path).write_text(str(total)))
+        )
+
+
+def main():
+    server = grpc.server(futures.ThreadPoolExecutor(16))
+    address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    options = PipelineOptions(flags=[], environment_type="EXTERNAL", environment_config=address, sdk_location="container")
+    beam_expansion_api_pb2_grpc.add_ExpansionServiceServicer_to_server(expansion_service.ExpansionServiceServicer(options), server)
+    beam_fn_api_pb2_grpc.add_BeamFnExternalWorkerPoolServicer_to_server(worker_pool_main.BeamFnExternalWorkerPoolServicer(), server)
+    files = artifact_service.ArtifactRetrievalService(artifact_service.BeamFilesystemHandler(None).file_reader)
+    beam_artifact_api_pb2_grpc.add_ArtifactRetrievalServiceServicer_to_server(files, server)
+    with FullyQualifiedNamedTransform.with_filter("transforms.*"):
+        server.start()
+        print(address, flush=True)
+        server.wait_for_termination()
+
+
+if __name__ == "__main__":
+    main()
