@@ -1,8 +1,9 @@
 package graph
 
 import (
-	"slices"
 	"unsafe"
+
+	"github.com/millrace/millrace/internal/bigmem"
 )
 
 // Vector is a Go slice whose element type a runner need not know. Vectors that
@@ -40,10 +41,7 @@ func (s *Slice[T]) Len() int { return len(s.Rows) }
 
 // SetLen implements [Vector].
 func (s *Slice[T]) SetLen(n int) {
-	if n > cap(s.Rows) {
-		s.Rows = slices.Grow(s.Rows, max(n, 2*cap(s.Rows))-len(s.Rows))
-	}
-	s.Rows = s.Rows[:n]
+	s.Rows = bigmem.Grow(s.Rows, n)[:n]
 }
 
 // Append implements [Vector].

@@ -39,9 +39,20 @@ type IDs struct {
 	missed []int32
 }
 
-func (r *IDs) prepare(n int) (of, missed []int32) {
+func (r *IDs) prepare(n int) []int32 {
 	r.Of, r.missed = resized(r.Of, n), resized(r.missed, n)
-	return r.Of, r.missed
+	return r.Of
+}
+
+// absent lists the rows that have no number yet. It is a pass of its own because a
+// store whose address waits for a cache miss holds up the loads after it.
+func (r *IDs) absent() []int32 {
+	missed, n := r.missed, 0
+	for i, id := range r.Of {
+		missed[n] = int32(i)
+		n += int(uint32(id) >> 31)
+	}
+	return missed[:n]
 }
 
 // NewTable returns an empty table for keys of the codec's type.
@@ -69,5 +80,5 @@ func slotsFor(n int) int { return 1 << bits.Len(uint(max(2*n, minSlots)-1)) }
 
 func shiftFor(slots int) uint { return uint(64 - bits.TrailingZeros(uint(slots))) }
 
-// nonZero is 1 if x is not 0, with no branch.
-func nonZero(x uint64) int { return int((x | -x) >> 63) }
+// allIfNonZero is -1 if x is not 0, with no branch.
+func allIfNonZero(x uint64) int32 { return int32(int64(x|-x) >> 63) }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"unsafe"
 
+	"github.com/millrace/millrace/internal/bigmem"
 	"github.com/millrace/millrace/internal/codec"
 )
 
@@ -44,10 +45,8 @@ func (t *textTable) Reserve(n int) {
 
 func (t *textTable) resize(n int) {
 	old := t.slots
-	t.slots, t.shift = make([]uint64, n), shiftFor(n)
-	if cap(t.keys) <= n/2 {
-		t.keys = append(make([]packed, 0, n/2+1), t.keys...)
-	}
+	t.slots, t.shift = bigmem.Make[uint64](n, n), shiftFor(n)
+	t.keys = bigmem.Grow(t.keys, n/2+1)
 	for _, s := range old {
 		if s == 0 {
 			continue
@@ -82,17 +81,16 @@ func (t *textTable) probe(b *Batch, row int32) *uint64 {
 
 // tryHomes numbers the short keys that sit in their home slot, and returns the rows of the others.
 func (t *textTable) tryHomes(b *Batch, ids *IDs) []int32 {
-	of, missed := ids.prepare(len(b.packed))
-	slots, keys, shift, mult, n := t.slots, t.keys, t.shift&63, spread, 0
+	of := ids.prepare(len(b.packed))
+	slots, keys, shift, mult := t.slots, t.keys, t.shift&63, spread
 	for i, hash := range b.Hashes[:len(of)] {
 		of[i] = int32(slots[hash*mult>>shift]) - 1
 	}
 	for i, want := range b.packed[:len(of)] {
 		k := &keys[of[i]+1]
-		missed[n] = int32(i)
-		n += nonZero(k.lo ^ want.lo | (k.hi ^ want.hi))
+		of[i] |= allIfNonZero(k.lo ^ want.lo | (k.hi ^ want.hi))
 	}
-	return missed[:n]
+	return ids.absent()
 }
 
 func (t *textTable) Insert(b *Batch, ids *IDs) {
@@ -104,7 +102,7 @@ func (t *textTable) Insert(b *Batch, ids *IDs) {
 			k := b.packed[i]
 			if k.hi == longInBatch {
 				k = packed{uint64(len(t.arena)), longInTable | uint64(len(b.texts[i]))}
-				t.arena = append(t.arena, b.texts[i]...)
+				t.arena = append(bigmem.Grow(t.arena, len(t.arena)+len(b.texts[i])), b.texts[i]...)
 			}
 			*s = b.Hashes[i]*spread&tagMask | uint64(len(t.keys))
 			t.keys = append(t.keys, k)

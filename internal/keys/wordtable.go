@@ -1,11 +1,19 @@
 package keys
 
-import "unsafe"
+import (
+	"encoding/binary"
+	"unsafe"
+
+	"github.com/millrace/millrace/internal/bigmem"
+)
 
 // wordSlot takes 12 bytes. Its id counts from 1, and is 0 in an empty slot.
-type wordSlot struct{ lo, hi, id uint32 }
+type wordSlot struct {
+	word [8]byte
+	id uint32
+}
 
-func (s *wordSlot) key() uint64 { return uint64(s.lo) | uint64(s.hi)<<32 }
+func (s *wordSlot) key() uint64 { return binary.LittleEndian.Uint64(s.word[:]) }
 
 type wordTable struct {
 	slots []wordSlot
@@ -36,7 +44,7 @@ func (t *wordTable) Reserve(n int) {
 
 func (t *wordTable) resize(n int) {
 	old := t.slots
-	t.slots, t.shift = make([]wordSlot, n), shiftFor(n)
+	t.slots, t.shift = bigmem.Make[wordSlot](n, n), shiftFor(n)
 	for i := range old {
 		if s := &old[i]; s.id != 0 {
 			*t.probe(s.key(), hashWord(s.key())) = *s
@@ -55,15 +63,13 @@ func (t *wordTable) probe(key, hash uint64) *wordSlot {
 
 // tryHomes numbers the keys that sit in their home slot, and returns the rows of the others.
 func (t *wordTable) tryHomes(b *Batch, ids *IDs) []int32 {
-	of, missed := ids.prepare(len(b.words))
-	slots, shift, hashes, mult, n := t.slots, t.shift&63, b.Hashes[:len(of)], spread, 0
+	of := ids.prepare(len(b.words))
+	slots, shift, hashes, mult := t.slots, t.shift&63, b.Hashes[:len(of)], spread
 	for i, key := range b.words[:len(of)] {
 		s := &slots[hashes[i]*mult>>shift]
-		id := int32(s.id) - 1
-		of[i], missed[n] = id, int32(i)
-		n += nonZero(s.key() ^ key | uint64(uint32(id)>>31))
+		of[i] = (int32(s.id) - 1) | allIfNonZero(s.key()^key)
 	}
-	return missed[:n]
+	return ids.absent()
 }
 
 func (t *wordTable) Insert(b *Batch, ids *IDs) {
@@ -74,7 +80,8 @@ func (t *wordTable) Insert(b *Batch, ids *IDs) {
 		s := t.probe(key, b.Hashes[i])
 		if s.id == 0 {
 			t.count++
-			*s = wordSlot{uint32(key), uint32(key >> 32), uint32(t.count)}
+			binary.LittleEndian.PutUint64(s.word[:], key)
+			s.id = uint32(t.count)
 		}
 		ids.Of[i] = int32(s.id) - 1
 	}
@@ -88,7 +95,7 @@ func (t *wordTable) Find(b *Batch, ids *IDs) {
 
 func (t *wordTable) Keys(dst unsafe.Pointer, lo, hi int) error {
 	if len(t.byID) != t.count+1 {
-		t.byID = resized(t.byID, t.count+1)
+		t.byID = bigmem.Grow(t.byID[:0], t.count+1)[:t.count+1]
 		for i := range t.slots {
 			t.byID[t.slots[i].id] = t.slots[i].key()
 		}

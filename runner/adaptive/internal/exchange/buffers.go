@@ -5,6 +5,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/millrace/millrace/internal/bigmem"
 	"github.com/millrace/millrace/internal/invariants"
 )
 
@@ -15,26 +16,44 @@ type bufferPool struct {
 	free [48][][]byte
 	// idle counts the free bytes. Beyond the limit they go to the collector.
 	idle int64
+	// Once a run has made a few megabytes of buffers, more are cut from slabs. One buffer
+	// keeps its whole slab alive, so slabs may make up only part of the budget.
+	made int64
+	slab []byte
 }
+
+const (
+	slabBytes = 16 << 20
+	// stagger keeps buffers that fill at the same pace out of the same cache sets.
+	stagger = 3 * 64
+)
 
 const minBuffer = 64
 
 func sizeClass(n int) int { return bits.Len(uint(max(n, minBuffer) - 1)) }
 
 // get returns n bytes of any contents, aligned for any type.
-func (p *bufferPool) get(n int) []byte {
+func (p *bufferPool) get(n int, slabLimit int64) []byte {
 	class := sizeClass(n)
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	if list := p.free[class]; len(list) > 0 {
 		buf := list[len(list)-1]
 		list[len(list)-1] = nil
 		p.free[class] = list[:len(list)-1]
 		p.idle -= int64(cap(buf))
-		p.mu.Unlock()
 		return buf[:n]
 	}
-	p.mu.Unlock()
-	return aligned(1 << class)[:n]
+	size := 1 << class
+	if p.made += int64(size); size > slabBytes/16 || p.made < slabBytes/4 || p.made > slabLimit {
+		return aligned(size)[:n]
+	}
+	if len(p.slab) < size+stagger {
+		p.slab = aligned(slabBytes)
+	}
+	buf := p.slab[:n:size]
+	p.slab = p.slab[size+stagger:]
+	return buf
 }
 
 func (p *bufferPool) put(buf []byte, limit int64) {
@@ -61,9 +80,11 @@ func scribble(buf []byte) {
 
 // aligned allocates n bytes on an 8-byte boundary.
 func aligned(n int) []byte {
-	words := make([]uint64, n/8+min(n%8, 1))
+	words := bigmem.Make[uint64](0, (n+7)/8)
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), n)
 }
+
+func (s *Store) buffer(n int) []byte { return s.buffers.get(n, s.Capacity/2) }
 
 func (s *Store) recycle(buf []byte) {
 	s.buffers.put(buf, s.Capacity+s.Capacity/8-s.used.Load())

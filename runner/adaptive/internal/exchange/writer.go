@@ -278,7 +278,7 @@ func (w *Writer) renew(l *lane, index, coming int) error {
 		case !col.plain && l.builders[c] == nil:
 			l.builders[c] = col.codec.NewBuilder()
 		case col.plain && col.width > 0:
-			l.raw[c] = unsafe.Pointer(unsafe.SliceData(w.store.buffers.get(int(l.limit) * col.width)))
+			l.raw[c] = unsafe.Pointer(unsafe.SliceData(w.store.buffer(int(l.limit) * col.width)))
 		}
 	}
 	return nil
@@ -299,7 +299,7 @@ func (w *Writer) seal(l *lane, index int) error {
 			buf := unsafe.Slice((*byte)(l.raw[i]), 1<<sizeClass(int(l.limit)*col.width))[:c.Rows*col.width]
 			if 2*len(buf) <= cap(buf) && cap(buf) > 4096 {
 				full := buf
-				buf = w.store.buffers.get(len(full))
+				buf = w.store.buffer(len(full))
 				copy(buf, full)
 				w.store.recycle(full)
 			}
