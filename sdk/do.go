@@ -120,7 +120,7 @@ func (o *doOperator[T, U]) Start(task *graph.Task, sides []graph.View, outputs [
 	first := o.ctx.task == nil
 	if o.ctx.task, o.ctx.views = task, sides; first {
 		o.ctx.Context = task.Context
-		o.emit = func(v U) { o.main.emit(v) }
+		o.emit = o.main.emitFunc()
 		for _, out := range o.step.outputs {
 			o.ctx.emitters = append(o.ctx.emitters, out.newEmitter())
 		}

@@ -16,7 +16,7 @@ func Map[T, U any](c Collection[T], f func(T) U) Collection[U] {
 func FlatMap[T, U any](c Collection[T], f func(T) iter.Seq[U]) Collection[U] {
 	return Collection[U]{r: addKernel(c.r, "FlatMap", f == nil, build.Out{Value: graph.TypeOf[U]}, func() kernel {
 		e := new(emitter[U])
-		yield := func(v U) bool { return e.yield(v) }
+		yield := e.yieldFunc()
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
 			e.start(task, out)
 			rows := graph.Rows[T](in.Values)
@@ -66,7 +66,7 @@ func (o *partitionOperator[T, U]) Start(task *graph.Task, _ []graph.View, output
 			}
 		}
 		if seq := o.f(input); seq != nil {
-			seq(o.e.yield)
+			seq(o.e.yieldFunc())
 		}
 	})
 	return nil
@@ -88,7 +88,7 @@ func (o *partitionOperator[T, U]) Finish() error {
 func (o *partitionOperator[T, U]) Close() error {
 	if o.stop != nil {
 		// What the function yields while it unwinds after a failure goes nowhere.
-		o.e.err, o.e.limit = errClosed, 0
+		o.e.err, o.e.limit, o.e.room = errClosed, 0, 0
 		o.stop()
 	}
 	return nil

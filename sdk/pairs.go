@@ -148,11 +148,7 @@ func Rekey[K, V, K2, V2 any](k Keyed[K, V], f func(K, V) (K2, V2)) Keyed[K2, V2]
 func FlatRekey[K, V, K2, V2 any](k Keyed[K, V], f func(key K, value V, emit func(K2, V2))) Keyed[K2, V2] {
 	return Keyed[K2, V2]{r: addKernel(k.r, "FlatRekey", f == nil, keyedOut[K2, V2](), func() kernel {
 		e := newPairEmitter[K2, V2]()
-		emit := func(k K2, v V2) {
-			if !e.yieldPair(k, v) {
-				panic(graph.Abort{Err: e.err})
-			}
-		}
+		emit := e.emitFunc()
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
 			e.start(task, out)
 			keys, values := graph.Rows[K](in.Keys), graph.Rows[V](in.Values)

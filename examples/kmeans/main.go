@@ -71,25 +71,24 @@ func assign(centres []point) (fn sdk.DoFn[point, cluster], err error) {
 	if len(centres) != *k {
 		return fn, fmt.Errorf("%d points have the ids 0 to %d, not one each", len(centres), *k-1)
 	}
-	clusters := make([]cluster, *k)
+	width := len(centres[0].Features)
+	clusters, table := make([]cluster, *k), make([]float64, *k*width)
 	for _, c := range centres {
-		clusters[c.ID] = cluster{Centre: c, Sum: make([]float64, len(c.Features))}
+		if clusters[c.ID].Sum != nil {
+			return fn, fmt.Errorf("two points have the id %d", c.ID)
+		}
+		clusters[c.ID] = cluster{Centre: c, Sum: make([]float64, width)}
+		copy(table[int(c.ID)*width:][:width], c.Features)
 	}
 	fn.Process = func(p point, _ func(cluster)) error {
-		nearest, least := &clusters[0], math.Inf(1)
-		for i := range clusters {
-			centre := clusters[i].Centre.Features
-			if len(centre) != len(p.Features) {
-				return fmt.Errorf("point %d has %d features, and centre %d has %d", p.ID, len(p.Features), i, len(centre))
-			}
-			if d := distance(p.Features, centre); d < least {
-				nearest, least = &clusters[i], d
-			}
+		if len(p.Features) != width {
+			return fmt.Errorf("point %d has %d features, not %d", p.ID, len(p.Features), width)
 		}
+		c := &clusters[nearest(p.Features, table, len(clusters))]
 		for i, x := range p.Features {
-			nearest.Sum[i] += x
+			c.Sum[i] += x
 		}
-		nearest.Count++
+		c.Count++
 		return nil
 	}
 	fn.Finish = func(emit func(cluster)) error {
@@ -101,13 +100,20 @@ func assign(centres []point) (fn sdk.DoFn[point, cluster], err error) {
 	return fn, nil
 }
 
-// distance returns the square of the distance.
-func distance(a, b []float64) (sum float64) {
-	for i, x := range a {
-		d := x - b[i]
-		sum += d * d
+// nearest returns the first of the k centres, which lie end to end, that is nearest to x.
+func nearest(x, centres []float64, k int) (best int) {
+	least := math.Inf(1)
+	for i := range k {
+		centre, sum := centres[i*len(x):][:len(x)], 0.0
+		for j := range x {
+			d := x[j] - centre[j]
+			sum += d * d
+		}
+		if sum < least {
+			best, least = i, sum
+		}
 	}
-	return sum
+	return best
 }
 
 func merge(a, b cluster) cluster {

@@ -63,8 +63,9 @@ func run(ctx context.Context) error {
 		joined := sdk.Join(current, iteration.Replay(b, links))
 		received := transforms.SumPerKey(sdk.FlatRekey(joined, func(node int64, r ranked, emit func(int64, float64)) {
 			emit(node, 0) // so that a node with no edge to it stays
+			share := r.Left / float64(len(r.Right))
 			for _, target := range r.Right {
-				emit(target, r.Left/float64(len(r.Right)))
+				emit(target, share)
 			}
 		}))
 		// The rank of nodes with no edge from them is spread over all.

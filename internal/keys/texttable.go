@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/millrace/millrace/internal/bigmem"
+	"github.com/millrace/millrace/internal/prefetch"
 	"github.com/millrace/millrace/internal/codec"
 )
 
@@ -81,11 +82,12 @@ func (t *textTable) probe(b *Batch, row int32) *uint64 {
 
 // tryHomes numbers the short keys that sit in their home slot, and returns the rows of the others.
 func (t *textTable) tryHomes(b *Batch, ids *IDs) []int32 {
-	of := ids.prepare(len(b.packed))
-	slots, keys, shift, mult := t.slots, t.keys, t.shift&63, spread
-	for i, hash := range b.Hashes[:len(of)] {
-		of[i] = int32(slots[hash*mult>>shift]) - 1
+	of, slots, keys := ids.homes(b.Hashes, t.shift), t.slots, t.keys
+	prefetch.Of(slots, of)
+	for i, home := range of {
+		of[i] = int32(slots[home]) - 1
 	}
+	prefetch.Of(keys[1:], of)
 	for i, want := range b.packed[:len(of)] {
 		k := &keys[of[i]+1]
 		of[i] |= allIfNonZero(k.lo ^ want.lo | (k.hi ^ want.hi))

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/millrace/millrace/internal/bigmem"
+	"github.com/millrace/millrace/internal/prefetch"
 )
 
 // wordSlot takes 12 bytes. Its id counts from 1, and is 0 in an empty slot.
@@ -63,10 +64,10 @@ func (t *wordTable) probe(key, hash uint64) *wordSlot {
 
 // tryHomes numbers the keys that sit in their home slot, and returns the rows of the others.
 func (t *wordTable) tryHomes(b *Batch, ids *IDs) []int32 {
-	of := ids.prepare(len(b.words))
-	slots, shift, hashes, mult := t.slots, t.shift&63, b.Hashes[:len(of)], spread
+	of, slots := ids.homes(b.Hashes, t.shift), t.slots
+	prefetch.Of(slots, of)
 	for i, key := range b.words[:len(of)] {
-		s := &slots[hashes[i]*mult>>shift]
+		s := &slots[of[i]]
 		of[i] = (int32(s.id) - 1) | allIfNonZero(s.key()^key)
 	}
 	return ids.absent()

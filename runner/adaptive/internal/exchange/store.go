@@ -91,6 +91,9 @@ func Codec(t *graph.Type) *codec.Codec {
 	return c
 }
 
+// Plain reports whether the rows hold no pointers, and so are exchanged by copying.
+func (f *Format) Plain() bool { return f.plain }
+
 // vector returns the batch's vector for column i.
 func (f *Format) vector(b graph.Batch, i int) graph.Vector {
 	if i == len(f.columns)-1 {

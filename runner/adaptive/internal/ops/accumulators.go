@@ -3,6 +3,7 @@ package ops
 import (
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/internal/build"
+	"github.com/millrace/millrace/internal/prefetch"
 	"github.com/millrace/millrace/runner/adaptive/internal/exchange"
 )
 
@@ -37,6 +38,7 @@ func (a *accumulators) groups(b graph.Batch) ([]int32, error) {
 	if n := a.index.len() - a.accs.Len(); n > 0 {
 		a.combiner.Grow(a.accs, n)
 	}
+	prefetch.Rows(a.accs.Addr(), a.accs.Len(), a.accType.Go().Size(), groups)
 	return groups, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/prefetch"
 	"github.com/millrace/millrace/runner/adaptive/internal/exchange"
 )
 
@@ -167,6 +168,11 @@ func (j *Joiner) emitPairs(b graph.Batch, ids []int32) error {
 	build, probe := j.build, 1-j.build
 	var values [2]graph.Vector
 	values[build], values[probe] = j.table.values, b.Values
+	if j.table.offsets == nil {
+		prefetch.Rows(j.table.values.Addr(), j.table.values.Len(), j.formats[build].Value.Go().Size(), ids)
+	} else {
+		prefetch.Of(j.table.offsets, ids)
+	}
 	// The common case, a look-up in which every row finds one match, copies no key.
 	if j.table.offsets == nil && canonical(j.formats[0].Key) && !slices.Contains(ids, -1) {
 		for len(j.all) < len(ids) {

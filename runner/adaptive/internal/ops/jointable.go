@@ -53,6 +53,9 @@ func BuildTable(env Env, f *exchange.Format, b exchange.Bucket) (*JoinTable, err
 		}
 		return err
 	})
+	if err == nil {
+		err = intern(f.Value, t.values, env.Task.BatchRows)
+	}
 	if err != nil || groups == nil {
 		return t, err
 	}

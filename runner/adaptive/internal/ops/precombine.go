@@ -25,7 +25,7 @@ type Precombiner struct {
 
 // worthKeys is the most distinct keys that are worth a table of their own in
 // every task, when rows repeat them only slowly.
-const worthKeys = 2 << 20
+const worthKeys = 1 << 18
 
 // NewPrecombiner returns a precombiner that sends accumulators to partials, and
 // rows that it did not fold to plain.
@@ -54,7 +54,12 @@ func (p *Precombiner) Add(b graph.Batch) error {
 	hitRate := 1 - float64(keys-p.keysBefore)/float64(p.rows)
 	held := float64(keys+p.keysBefore) / 2
 	affordable := min(worthKeys, float64(p.env.Memory)/float64(p.table.bytes()+1)*float64(keys))
-	pays := hitRate > 0.5 || !full && held < hitRate*affordable
+	// Beyond the cache a probe costs more than exchanging a plain row does.
+	enough := 0.5
+	if p.input.Plain() && keys > worthKeys/4 {
+		enough = 0.8
+	}
+	pays := hitRate > enough || !full && held < hitRate*affordable
 	if p.rows, p.keysBefore, p.nextLook = 0, keys, 2*keys; pays && !full {
 		return nil
 	}

@@ -1,0 +1,17 @@
+#include "textflag.h"
+
+// func indexed(base unsafe.Pointer, width uintptr, rows *int32, n int)
+TEXT ·indexed(SB), NOSPLIT, $0-32
+	MOVQ base+0(FP), AX
+	MOVQ width+8(FP), BX
+	MOVQ rows+16(FP), SI
+	MOVQ n+24(FP), CX
+
+next:
+	MOVLQSX    (SI), DX
+	IMULQ      BX, DX
+	PREFETCHT0 (AX)(DX*1)
+	ADDQ       $4, SI
+	DECQ       CX
+	JNZ        next
+	RET

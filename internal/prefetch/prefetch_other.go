@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package prefetch
+
+import "unsafe"
+
+func indexed(unsafe.Pointer, uintptr, *int32, int) {}

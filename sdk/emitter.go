@@ -1,0 +1,123 @@
+package sdk
+
+import (
+	"sync/atomic"
+
+	"github.com/millrace/millrace/core/graph"
+)
+
+// emitter collects the elements that a user's function gives, and passes them on
+// in batches. Its first error sticks.
+type emitter[T any] struct {
+	values graph.Slice[T]
+	// keys, if set, is filled alongside by the emitter's owner.
+	keys  graph.Vector
+	limit int
+	// room is the length below which an element can simply be stored.
+	room int
+	stop *atomic.Bool
+	task *graph.Task
+	out  graph.Receiver
+	err  error
+}
+
+func (e *emitter[T]) start(task *graph.Task, out graph.Receiver) {
+	e.task, e.out, e.stop, e.limit, e.room = task, out, task.Stop, task.BatchRows, 0
+}
+
+// yield adds an element, and reports whether more are wanted.
+func (e *emitter[T]) yield(v T) bool {
+	e.values.Rows = append(e.values.Rows, v)
+	if e.room = min(cap(e.values.Rows), e.limit-1); len(e.values.Rows) < e.limit && !e.stop.Load() {
+		return true
+	}
+	return e.flush() == nil
+}
+
+// emit adds an element for a function that cannot be told to stop, and unwinds it if it must.
+func (e *emitter[T]) emit(v T) {
+	if !e.yield(v) {
+		panic(graph.Abort{Err: e.err})
+	}
+}
+
+func (e *emitter[T]) flush() error {
+	if e.err == nil {
+		e.err = e.task.Err()
+	}
+	batch := graph.Batch{Keys: e.keys, Values: &e.values}
+	if e.err == nil && batch.Len() > 0 {
+		e.err = e.out(batch)
+	}
+	if batch.Reset(); e.err != nil {
+		e.limit, e.room = 0, 0
+	}
+	return e.err
+}
+
+// each calls f for each of n rows, until the task stops or the emitter fails, and flushes.
+func (e *emitter[T]) each(n int, f func(row int)) error {
+	for i := 0; i < n && e.err == nil && !e.task.Stop.Load(); i++ {
+		f(i)
+	}
+	return e.flush()
+}
+
+// pairEmitter is an emitter of keyed elements.
+type pairEmitter[K, V any] struct {
+	emitter[V]
+	keyRows graph.Slice[K]
+}
+
+func newPairEmitter[K, V any]() *pairEmitter[K, V] {
+	e := new(pairEmitter[K, V])
+	e.keys = &e.keyRows
+	return e
+}
+
+func (e *pairEmitter[K, V]) yieldPair(k K, v V) bool {
+	e.keyRows.Rows = append(e.keyRows.Rows, k)
+	return e.yield(v)
+}
+
+// The functions below are what users' code calls for each element. Each repeats the
+// common case in full, since calling a method for it would double the cost.
+
+//go:noinline
+func (e *emitter[T]) yieldFunc() func(T) bool {
+	return func(v T) bool {
+		n := len(e.values.Rows)
+		if n >= e.room || e.stop.Load() {
+			return e.yield(v)
+		}
+		e.values.Rows = e.values.Rows[:n+1]
+		e.values.Rows[n] = v
+		return true
+	}
+}
+
+//go:noinline
+func (e *emitter[T]) emitFunc() func(T) {
+	return func(v T) {
+		n := len(e.values.Rows)
+		if n >= e.room || e.stop.Load() {
+			e.emit(v)
+			return
+		}
+		e.values.Rows = e.values.Rows[:n+1]
+		e.values.Rows[n] = v
+	}
+}
+
+//go:noinline
+func (e *pairEmitter[K, V]) emitFunc() func(K, V) {
+	return func(k K, v V) {
+		n := len(e.values.Rows)
+		if e.keyRows.Rows = append(e.keyRows.Rows, k); n >= e.room || e.stop.Load() {
+			e.emit(v)
+			return
+		}
+		e.values.Rows = e.values.Rows[:n+1]
+		e.values.Rows[n] = v
+	}
+}
