@@ -216,7 +216,7 @@ func TestFlinkWorkerWithAnotherGraphRefuses(t *testing.T) { differs(t, flink(t).
 
 func TestWorkerThatNeverArrives(t *testing.T) {
 	_, err := runProgram(t, "pids", portable.WorkerArgs("no such program", ""))
-	assert.ErrorContains(t, err, "worker")
+	assert.ErrorContains(t, err, "a worker process failed while running: exit status 1")
 }
 
 func requireStep(t *testing.T, err error, step, text string) {
@@ -236,7 +236,7 @@ func TestErrorFromProcessNamesStep(t *testing.T) {
 // Prism cannot try again, so the run must fail, and publish nothing.
 func TestKilledWorker(t *testing.T) {
 	dir, err := runProgram(t, "killed")
-	require.Error(t, err)
+	require.ErrorContains(t, err, "a worker ")
 	assert.DirExists(t, filepath.Join(dir, "in-loop"))
 	assert.NoDirExists(t, filepath.Join(dir, "out"))
 }

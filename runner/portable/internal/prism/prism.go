@@ -50,7 +50,9 @@ type Server struct {
 	// Address is where it listens.
 	Address string
 	grpc    *grpc.Server
+	logger  *slog.Logger
 	serving sync.WaitGroup
+	jobs    sync.Map // the name of a running job to what fails it
 }
 
 // Start serves on a port of 127.0.0.1, or on any free one given 0.
@@ -65,7 +67,8 @@ func Start(port int, logger *slog.Logger) (_ *Server, err error) {
 			err = fmt.Errorf("the Prism of this Beam release cannot be embedded (%v): run one yourself, and give its endpoint", r)
 		}
 	}()
-	s := &Server{Address: lis.Addr().String(), grpc: grpc.NewServer(grpc.MaxRecvMsgSize(math.MaxInt32))}
+	s := &Server{Address: lis.Addr().String(), logger: logger}
+	s.grpc = grpc.NewServer(grpc.MaxRecvMsgSize(math.MaxInt32), grpc.StreamInterceptor(s.watchControl))
 	server := reflect.New(serverType().Elem())
 	field := func(name string) reflect.Value {
 		f := server.Elem().FieldByName(name)
@@ -78,7 +81,7 @@ func Start(port int, logger *slog.Logger) (_ *Server, err error) {
 		field(name).Set(reflect.MakeMap(field(name).Type()))
 	}
 	field("execute").Set(reflect.MakeFunc(field("execute").Type(), func(job []reflect.Value) []reflect.Value {
-		runPipeline(job[0].UnsafePointer())
+		s.execute(job[0])
 		return nil
 	}))
 	field("mw").Set(reflect.NewAt(field("mw").Type().Elem(), newMultiplexer(lis, s.grpc, logger)))
