@@ -1,0 +1,38 @@
+# `make run` and `make test` need only Go. See CONTRIBUTING.md for the rest.
+
+LINT_VERSION := v2.15.0
+LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/millrace/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+.PHONY: run test lint bench bench-engine bench-peers flink flink-stop
+
+# Count the words of Go's own source tree, and print the ten commonest.
+run:
+	@go run ./examples/wordcount -input "$$(go env GOROOT)/src/**/*.go"
+
+test:
+	go test -timeout 30m ./...
+
+lint: $(LINT)
+	$(LINT) run ./...
+	cd bench/peers && $(LINT) run ./...
+
+$(LINT):
+	GOBIN=$(dir $(LINT)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+# SCALE=0.1 shrinks every size, and ARGS go to the benchmark: see bench/README.md.
+bench:
+	go run ./bench $(ARGS)
+
+bench-engine:
+	go test -run '^$$' -bench . ./runner/adaptive
+	go run ./bench/engine $(ARGS)
+
+bench-peers:
+	bench/peers.sh
+
+# Start Beam's job server for Flink on loopback, and print its endpoint.
+flink:
+	@.ci/flink.sh start
+
+flink-stop:
+	@.ci/flink.sh stop
