@@ -68,8 +68,34 @@ func NewBatch(c *codec.Codec) *Batch { return &Batch{codec: c, form: formOf(c)} 
 
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
-// Load replaces the batch by the n keys at base.
+// Load replaces the batch by the n keys at base, and hashes them.
 func (b *Batch) Load(base unsafe.Pointer, n int) error {
+	err := b.Reduce(base, n)
+	if b.form == wordForm {
+		hashes := b.Hashes[:len(b.words)]
+		for i, w := range b.words {
+			hashes[i] = hashWord(w)
+		}
+	}
+	return err
+}
+
+// Lanes sets dst[i] to that many bits of key i's hash, after the skip highest.
+func (b *Batch) Lanes(dst []int32, skip, bits int) {
+	left, right := uint(skip)&63, uint(64-bits)&63
+	if b.form != wordForm {
+		for i, h := range b.Hashes[:len(dst)] {
+			dst[i] = int32(h << left >> right)
+		}
+		return
+	}
+	for i, w := range b.words[:len(dst)] {
+		dst[i] = int32(hashWord(w) << left >> right)
+	}
+}
+
+// Reduce is Load for a table or for Lanes, and may leave Hashes unset.
+func (b *Batch) Reduce(base unsafe.Pointer, n int) error {
 	b.Hashes = resized(b.Hashes, n)
 	switch b.form {
 	case wordForm:
@@ -99,10 +125,6 @@ func (b *Batch) loadWords(base unsafe.Pointer, n int) {
 		widen(b, unsafe.Slice((*uint16)(base), n))
 	default:
 		widen(b, unsafe.Slice((*uint8)(base), n))
-	}
-	hashes := b.Hashes[:len(b.words)]
-	for i, w := range b.words {
-		hashes[i] = hashWord(w)
 	}
 }
 

@@ -39,14 +39,9 @@ type IDs struct {
 	missed []int32
 }
 
-// homes sets each row's number, for now, to the position of its home slot.
-func (r *IDs) homes(hashes []uint64, shift uint) []int32 {
-	r.Of, r.missed = resized(r.Of, len(hashes)), resized(r.missed, len(hashes))
-	of, mult := r.Of[:len(hashes)], spread
-	for i, hash := range hashes {
-		of[i] = int32(hash * mult >> (shift & 63))
-	}
-	return of
+func (r *IDs) prepare(n int) []int32 {
+	r.Of, r.missed = resized(r.Of, n), resized(r.missed, n)
+	return r.Of
 }
 
 // absent lists the rows that have no number yet. It is a pass of its own because a

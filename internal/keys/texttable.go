@@ -5,8 +5,8 @@ import (
 	"unsafe"
 
 	"github.com/millrace/millrace/internal/bigmem"
-	"github.com/millrace/millrace/internal/prefetch"
 	"github.com/millrace/millrace/internal/codec"
+	"github.com/millrace/millrace/internal/prefetch"
 )
 
 // textTable keeps its keys apart from its slots, in order of arrival. Frequent
@@ -82,7 +82,10 @@ func (t *textTable) probe(b *Batch, row int32) *uint64 {
 
 // tryHomes numbers the short keys that sit in their home slot, and returns the rows of the others.
 func (t *textTable) tryHomes(b *Batch, ids *IDs) []int32 {
-	of, slots, keys := ids.homes(b.Hashes, t.shift), t.slots, t.keys
+	of, slots, keys, shift, mult := ids.prepare(len(b.packed)), t.slots, t.keys, t.shift&63, spread
+	for i, hash := range b.Hashes[:len(of)] {
+		of[i] = int32(hash * mult >> shift) // the home slot, for now
+	}
 	prefetch.Of(slots, of)
 	for i, home := range of {
 		of[i] = int32(slots[home]) - 1

@@ -5,16 +5,27 @@ import (
 	"unsafe"
 
 	"github.com/millrace/millrace/internal/bigmem"
+	"github.com/millrace/millrace/internal/invariants"
 	"github.com/millrace/millrace/internal/prefetch"
 )
 
 // wordSlot takes 12 bytes. Its id counts from 1, and is 0 in an empty slot.
 type wordSlot struct {
 	word [8]byte
-	id uint32
+	id   uint32
 }
 
 func (s *wordSlot) key() uint64 { return binary.LittleEndian.Uint64(s.word[:]) }
+
+// stir stands in for the hash, at half its cost: with spread after it, it is enough
+// to break up keys that lie at even steps.
+func stir(key uint64) uint64 {
+	if invariants.Collide {
+		return 0
+	}
+	key *= 0xD6E8FEB86659FD93
+	return key ^ key>>32
+}
 
 type wordTable struct {
 	slots []wordSlot
@@ -48,14 +59,14 @@ func (t *wordTable) resize(n int) {
 	t.slots, t.shift = bigmem.Make[wordSlot](n, n), shiftFor(n)
 	for i := range old {
 		if s := &old[i]; s.id != 0 {
-			*t.probe(s.key(), hashWord(s.key())) = *s
+			*t.probe(s.key()) = *s
 		}
 	}
 }
 
 // probe returns the key's slot, or the empty one where it belongs.
-func (t *wordTable) probe(key, hash uint64) *wordSlot {
-	for at := hash * spread >> (t.shift & 63); ; at = (at + 1) & uint64(len(t.slots)-1) {
+func (t *wordTable) probe(key uint64) *wordSlot {
+	for at := stir(key) * spread >> (t.shift & 63); ; at = (at + 1) & uint64(len(t.slots)-1) {
 		if s := &t.slots[at]; s.id == 0 || s.key() == key {
 			return s
 		}
@@ -64,7 +75,10 @@ func (t *wordTable) probe(key, hash uint64) *wordSlot {
 
 // tryHomes numbers the keys that sit in their home slot, and returns the rows of the others.
 func (t *wordTable) tryHomes(b *Batch, ids *IDs) []int32 {
-	of, slots := ids.homes(b.Hashes, t.shift), t.slots
+	of, slots, shift, mult := ids.prepare(len(b.words)), t.slots, t.shift&63, spread
+	for i, key := range b.words[:len(of)] {
+		of[i] = int32(stir(key) * mult >> shift) // the home slot, for now
+	}
 	prefetch.Of(slots, of)
 	for i, key := range b.words[:len(of)] {
 		s := &slots[of[i]]
@@ -78,7 +92,7 @@ func (t *wordTable) Insert(b *Batch, ids *IDs) {
 	t.Reserve(t.count + len(missed))
 	for _, i := range missed {
 		key := b.words[i]
-		s := t.probe(key, b.Hashes[i])
+		s := t.probe(key)
 		if s.id == 0 {
 			t.count++
 			binary.LittleEndian.PutUint64(s.word[:], key)
@@ -90,7 +104,7 @@ func (t *wordTable) Insert(b *Batch, ids *IDs) {
 
 func (t *wordTable) Find(b *Batch, ids *IDs) {
 	for _, i := range t.tryHomes(b, ids) {
-		ids.Of[i] = int32(t.probe(b.words[i], b.Hashes[i]).id) - 1
+		ids.Of[i] = int32(t.probe(b.words[i]).id) - 1
 	}
 }
 

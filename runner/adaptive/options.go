@@ -73,6 +73,7 @@ func Parallelism(tasks int) Option { return func(c *config) { c.parallelism = ta
 //
 // While it runs, the runner lowers the process's soft memory limit (see
 // runtime/debug.SetMemoryLimit) to what was in use plus 1.25 times the budget.
+// Unless the program has set GOGC, it also paces the collector. It restores both.
 func Memory(bytes int64) Option { return func(c *config) { c.memory = bytes } }
 
 // SpillDir sets where data spills if there is no [WorkDir]. The default is the

@@ -73,15 +73,12 @@ func (w *Writer) Hash(b graph.Batch) error {
 	if w.hashed == nil {
 		w.hashed = keys.NewBatch(w.format.columns[0].codec)
 	}
-	if err := w.hashed.Load(b.Keys.Addr(), b.Len()); err != nil {
+	if err := w.hashed.Reduce(b.Keys.Addr(), b.Len()); err != nil {
 		return err
 	}
 	w.of = resized(w.of, b.Len())
-	of, skip, shift := w.of[:len(w.hashed.Hashes)], uint(w.layout.Skip), uint(64-w.layout.Bits)
-	for i, h := range w.hashed.Hashes {
-		of[i] = int32(h << (skip & 63) >> (shift & 63))
-	}
-	return w.Scatter(of, b)
+	w.hashed.Lanes(w.of, w.layout.Skip, w.layout.Bits)
+	return w.Scatter(w.of, b)
 }
 
 // Write writes all rows to one lane.
@@ -101,117 +98,6 @@ func (w *Writer) Scatter(of []int32, b graph.Batch) error {
 		return w.scatterPlain(of, b)
 	}
 	return w.scatterSorted(of, b)
-}
-
-// scatterPlain gives each row a slot until some lane is full, then copies those
-// rows a column at a time.
-func (w *Writer) scatterPlain(of []int32, b graph.Batch) error {
-	w.slots = resized(w.slots, len(of))
-	lanes, slots := w.lanes, w.slots[:len(of)]
-	for start := 0; start < len(of); {
-		end := start
-		for ; end < len(of); end++ {
-			l := &lanes[of[end]]
-			if l.rows == l.limit {
-				break
-			}
-			slots[end] = l.rows
-			l.rows++
-		}
-		for c, col := range w.format.columns {
-			if col.width > 0 && end > start {
-				src := unsafe.Add(w.format.vector(b, c).Addr(), start*col.width)
-				scatter(lanes, c, of[start:end], slots[start:end], src, col.width)
-			}
-		}
-		if start = end; end < len(of) {
-			if err := w.renew(&lanes[of[end]], int(of[end]), 0); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func scatter(lanes []lane, column int, of, slots []int32, src unsafe.Pointer, width int) {
-	switch width {
-	case 4:
-		scatterAs[[4]byte](lanes, column, of, slots, src)
-	case 8:
-		scatterAs[[8]byte](lanes, column, of, slots, src)
-	case 16:
-		scatterAs[[16]byte](lanes, column, of, slots, src)
-	case 24:
-		scatterAs[[24]byte](lanes, column, of, slots, src)
-	case 32:
-		scatterAs[[32]byte](lanes, column, of, slots, src)
-	default:
-		for i, l := range of {
-			copy(bytesAt(lanes[l].raw[column], int(slots[i]), 1, width), bytesAt(src, i, 1, width))
-		}
-	}
-}
-
-func scatterAs[T any](lanes []lane, column int, of, slots []int32, src unsafe.Pointer) {
-	rows, slots := unsafe.Slice((*T)(src), len(of)), slots[:len(of)]
-	for i, l := range of {
-		*(*T)(unsafe.Add(lanes[l].raw[column&1], uintptr(slots[i])*unsafe.Sizeof(rows[0]))) = rows[i]
-	}
-}
-
-func bytesAt(base unsafe.Pointer, row, rows, width int) []byte {
-	return unsafe.Slice((*byte)(unsafe.Add(base, row*width)), rows*width)
-}
-
-// scatterSorted orders the rows by lane, and appends each lane's in one call.
-func (w *Writer) scatterSorted(of []int32, b graph.Batch) error {
-	w.ends, w.order = resized(w.ends, w.count), resized(w.order, len(of))
-	clear(w.ends)
-	for _, l := range of {
-		w.ends[l]++
-	}
-	var total int32
-	for l, n := range w.ends {
-		w.ends[l], total = total, total+n
-	}
-	for row, l := range of {
-		w.order[w.ends[l]] = int32(row)
-		w.ends[l]++
-	}
-	step, start := w.step(b), int32(0)
-	for index, end := range w.ends {
-		for l := &w.lanes[index]; start < end; {
-			if err := w.makeRoom(l, index, 0); err != nil {
-				return err
-			}
-			rows := w.order[start:][:min(end-start, l.limit-l.rows, step)]
-			for c, col := range w.format.columns {
-				src := w.format.vector(b, c).Addr()
-				if col.plain {
-					gather(l.raw[c], int(l.rows), src, rows, col.width)
-				} else if err := l.builders[c].AppendRows(src, rows); err != nil {
-					return err
-				}
-			}
-			l.rows += int32(len(rows))
-			start += int32(len(rows))
-		}
-	}
-	return nil
-}
-
-func gather(dst unsafe.Pointer, at int, src unsafe.Pointer, rows []int32, width int) {
-	switch width {
-	case 0:
-	case 8:
-		for i, row := range rows {
-			*(*[8]byte)(unsafe.Add(dst, (at+i)*8)) = *(*[8]byte)(unsafe.Add(src, int(row)*8))
-		}
-	default:
-		for i, row := range rows {
-			copy(bytesAt(dst, at+i, 1, width), bytesAt(src, int(row), 1, width))
-		}
-	}
 }
 
 // step returns how many of the batch's rows make about a chunk, which is as many

@@ -58,6 +58,7 @@ var runs struct {
 	// before is the limit that the program had, and allowed the sum of the heap
 	// that it was using and of what the runs have asked for.
 	before, allowed int64
+	pacer           pacer
 }
 
 // Limit makes the collector keep the process within that many bytes more than it
@@ -70,6 +71,7 @@ func Limit(bytes int64) (restore func()) {
 		live := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 		metrics.Read(live)
 		runs.before, runs.allowed = debug.SetMemoryLimit(-1), int64(live[0].Value.Uint64())
+		runs.pacer.start()
 	}
 	bytes = min(bytes, 1<<50)
 	runs.allowed += bytes
@@ -80,6 +82,7 @@ func Limit(bytes int64) (restore func()) {
 		runs.allowed -= bytes
 		if runs.count--; runs.count == 0 {
 			runs.allowed = runs.before
+			runs.pacer.stop()
 		}
 		debug.SetMemoryLimit(min(runs.before, runs.allowed))
 	}

@@ -31,3 +31,17 @@ func TestLimitsAddUpAndAreRestored(t *testing.T) {
 	second()
 	assert.EqualValues(t, 10<<30, debug.SetMemoryLimit(-1))
 }
+
+func TestPacing(t *testing.T) {
+	assert.Equal(t, 400, percentFor(1<<20, 1<<20))
+	assert.Equal(t, 10, percentFor(1000<<20, 1<<20))
+	assert.Equal(t, 100, percentFor(1000<<20, 500<<20), "a heap of pointers keeps Go's own pace")
+
+	for _, own := range []int{100, 37} {
+		before := debug.SetGCPercent(own)
+		restore := Limit(1 << 30)
+		tick()
+		restore()
+		assert.Equal(t, own, debug.SetGCPercent(before))
+	}
+}

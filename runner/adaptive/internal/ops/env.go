@@ -156,7 +156,7 @@ func (x *index) insert(b graph.Batch) ([]int32, error) {
 		x.seen = x.seen || b.Len() > 0
 		return x.constant(b.Len()), nil
 	}
-	if err := x.batch.Load(b.Keys.Addr(), b.Len()); err != nil {
+	if err := x.batch.Reduce(b.Keys.Addr(), b.Len()); err != nil {
 		return nil, err
 	}
 	x.table.Insert(x.batch, &x.ids)
@@ -175,7 +175,7 @@ func (x *index) find(b graph.Batch) ([]int32, error) {
 		}
 		return ids, nil
 	}
-	if err := x.batch.Load(b.Keys.Addr(), b.Len()); err != nil {
+	if err := x.batch.Reduce(b.Keys.Addr(), b.Len()); err != nil {
 		return nil, err
 	}
 	x.table.Find(x.batch, &x.ids)

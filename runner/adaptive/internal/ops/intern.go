@@ -24,7 +24,7 @@ func intern(t *graph.Type, values graph.Vector, batchRows int) error {
 		return err
 	}
 	width, column := t.Go().Size(), new(graph.Slice[string])
-	for _, offset := range stringOffsets(t.Go(), 0) {
+	for _, offset := range fieldOffsets(t.Go(), 0, reflect.String) {
 		x, shared := newIndex(text), new(graph.Slice[string])
 		for lo := 0; lo < values.Len() && x.len() <= internKeys; lo += batchRows {
 			column.SetLen(min(batchRows, values.Len()-lo))
@@ -47,13 +47,14 @@ func intern(t *graph.Type, values graph.Vector, batchRows int) error {
 	return nil
 }
 
-func stringOffsets(t reflect.Type, base uintptr) (offsets []uintptr) {
-	switch t.Kind() {
-	case reflect.String:
+// fieldOffsets lists where a value has parts of a kind, looking into structs.
+func fieldOffsets(t reflect.Type, base uintptr, kind reflect.Kind) (offsets []uintptr) {
+	if t.Kind() == kind {
 		return []uintptr{base}
-	case reflect.Struct:
+	}
+	if t.Kind() == reflect.Struct {
 		for field := range t.Fields() {
-			offsets = append(offsets, stringOffsets(field.Type, base+field.Offset)...)
+			offsets = append(offsets, fieldOffsets(field.Type, base+field.Offset, kind)...)
 		}
 	}
 	return offsets

@@ -1,7 +1,9 @@
 package ops
 
 import (
+	"reflect"
 	"slices"
+	"unsafe"
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/internal/prefetch"
@@ -30,13 +32,17 @@ type Joiner struct {
 	empty  [2]graph.Vector
 	result graph.Batch
 	all    []int32 // 0, 1, 2...
+	// slices holds the offsets of the slices in each input's values.
+	slices [2][]uintptr
+	soon   []uintptr
 }
 
 // NewJoiner returns a joiner.
 func NewJoiner(env Env, n *graph.Node, formats [2]*exchange.Format, out graph.Receiver) *Joiner {
 	return &Joiner{
 		env: env, node: n, formats: formats, out: out, result: n.Outputs[0].New(),
-		empty: [2]graph.Vector{formats[0].Value.New(), formats[1].Value.New()},
+		slices: [2][]uintptr{fieldOffsets(formats[0].Value.Go(), 0, reflect.Slice), fieldOffsets(formats[1].Value.Go(), 0, reflect.Slice)},
+		empty:  [2]graph.Vector{formats[0].Value.New(), formats[1].Value.New()},
 	}
 }
 
@@ -181,6 +187,7 @@ func (j *Joiner) emitPairs(b graph.Batch, ids []int32) error {
 		var rows [2][]int32
 		rows[build], rows[probe] = ids, j.all[:len(ids)]
 		j.node.Exec.Pair(j.result.Values, values[0], rows[0], values[1], rows[1])
+		j.prefetchSlices(ids)
 		return j.out(graph.Batch{Keys: b.Keys, Values: j.result.Values})
 	}
 	for row, id := range ids {
@@ -202,6 +209,20 @@ func (j *Joiner) emitPairs(b graph.Batch, ids []int32) error {
 		}
 	}
 	return j.flush(values, b.Keys, j.rows[probe])
+}
+
+// prefetchSlices loads the start of what the table's rows hold in slices, such as a
+// node's neighbours, which the next step is likely to walk.
+func (j *Joiner) prefetchSlices(rows []int32) {
+	base, width := j.table.values.Addr(), j.formats[j.build].Value.Go().Size()
+	for _, offset := range j.slices[j.build] {
+		j.soon = j.soon[:0]
+		for _, row := range rows {
+			data := *(*uintptr)(unsafe.Add(base, uintptr(row)*width+offset))
+			j.soon = append(j.soon, data, data+64)
+		}
+		prefetch.Addresses(j.soon)
+	}
 }
 
 // flush passes on the waiting pairs, whose keys are the given rows of keys.

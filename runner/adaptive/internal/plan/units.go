@@ -166,7 +166,7 @@ func (p *planner) result(e *Edge, s Shape, owner *graph.Node) *Result {
 	case p.stored(e):
 		e.Note = "stored in subpartitions, and read in place"
 	default:
-		anyLayout := s == Unsorted && !p.sorted[e.From.Node] && (e.Partitioner != partitioning.Forward || e.Role > Side)
+		anyLayout := s == Unsorted && !p.sorted[e.From.Node]
 		for _, shared := range p.Written[e.From] {
 			if owner == nil && shared.For == nil && !e.Type.IsPipelined() && !shared.Type.IsPipelined() && (shared.Shape == s || anyLayout) {
 				return shared

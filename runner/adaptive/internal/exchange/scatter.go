@@ -1,0 +1,159 @@
+package exchange
+
+import (
+	"unsafe"
+
+	"github.com/millrace/millrace/core/graph"
+)
+
+// scatterPlain gives each row a slot until some lane is full, then copies those
+// rows a column at a time.
+func (w *Writer) scatterPlain(of []int32, b graph.Batch) error {
+	if columns := w.format.columns; len(columns) == 2 && columns[0].width == 8 {
+		switch columns[1].width {
+		case 0:
+			return scatterPairs[[8]byte, struct{}](w, of, b)
+		case 8:
+			return scatterPairs[[8]byte, [8]byte](w, of, b)
+		case 16:
+			return scatterPairs[[8]byte, [16]byte](w, of, b)
+		}
+	}
+	w.slots = resized(w.slots, len(of))
+	lanes, slots := w.lanes, w.slots[:len(of)]
+	for start := 0; start < len(of); {
+		end := start
+		for ; end < len(of); end++ {
+			l := &lanes[of[end]]
+			if l.rows == l.limit {
+				break
+			}
+			slots[end] = l.rows
+			l.rows++
+		}
+		for c, col := range w.format.columns {
+			if col.width > 0 && end > start {
+				src := unsafe.Add(w.format.vector(b, c).Addr(), start*col.width)
+				scatter(lanes, c, of[start:end], slots[start:end], src, col.width)
+			}
+		}
+		if start = end; end < len(of) {
+			if err := w.renew(&lanes[of[end]], int(of[end]), 0); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// scatterPairs is scatterPlain in one pass, for the commonest widths of key and value.
+func scatterPairs[K, V any](w *Writer, of []int32, b graph.Batch) error {
+	keys, values := unsafe.Slice((*K)(b.Keys.Addr()), len(of)), unsafe.Slice((*V)(b.Values.Addr()), len(of))
+	for done := 0; ; {
+		if done += placePairs(w.lanes, of[done:], keys[done:], values[done:]); done == len(of) {
+			return nil
+		}
+		if err := w.renew(&w.lanes[of[done]], int(of[done]), 0); err != nil {
+			return err
+		}
+	}
+}
+
+// placePairs copies rows until one meets a full lane, and returns how many it copied.
+func placePairs[K, V any](lanes []lane, of []int32, keys []K, values []V) int {
+	keys, values = keys[:len(of)], values[:len(of)]
+	for i, index := range of {
+		l := &lanes[index]
+		slot := l.rows
+		if slot == l.limit {
+			return i
+		}
+		l.rows = slot + 1
+		*(*K)(unsafe.Add(l.raw[0], uintptr(slot)*unsafe.Sizeof(keys[0]))) = keys[i]
+		if unsafe.Sizeof(values[0]) > 0 {
+			*(*V)(unsafe.Add(l.raw[1], uintptr(slot)*unsafe.Sizeof(values[0]))) = values[i]
+		}
+	}
+	return len(of)
+}
+
+func scatter(lanes []lane, column int, of, slots []int32, src unsafe.Pointer, width int) {
+	switch width {
+	case 4:
+		scatterAs[[4]byte](lanes, column, of, slots, src)
+	case 8:
+		scatterAs[[8]byte](lanes, column, of, slots, src)
+	case 16:
+		scatterAs[[16]byte](lanes, column, of, slots, src)
+	case 24:
+		scatterAs[[24]byte](lanes, column, of, slots, src)
+	case 32:
+		scatterAs[[32]byte](lanes, column, of, slots, src)
+	default:
+		for i, l := range of {
+			copy(bytesAt(lanes[l].raw[column], int(slots[i]), 1, width), bytesAt(src, i, 1, width))
+		}
+	}
+}
+
+func scatterAs[T any](lanes []lane, column int, of, slots []int32, src unsafe.Pointer) {
+	rows, slots := unsafe.Slice((*T)(src), len(of)), slots[:len(of)]
+	for i, l := range of {
+		*(*T)(unsafe.Add(lanes[l].raw[column&1], uintptr(slots[i])*unsafe.Sizeof(rows[0]))) = rows[i]
+	}
+}
+
+func bytesAt(base unsafe.Pointer, row, rows, width int) []byte {
+	return unsafe.Slice((*byte)(unsafe.Add(base, row*width)), rows*width)
+}
+
+// scatterSorted orders the rows by lane, and appends each lane's in one call.
+func (w *Writer) scatterSorted(of []int32, b graph.Batch) error {
+	w.ends, w.order = resized(w.ends, w.count), resized(w.order, len(of))
+	clear(w.ends)
+	for _, l := range of {
+		w.ends[l]++
+	}
+	var total int32
+	for l, n := range w.ends {
+		w.ends[l], total = total, total+n
+	}
+	for row, l := range of {
+		w.order[w.ends[l]] = int32(row)
+		w.ends[l]++
+	}
+	step, start := w.step(b), int32(0)
+	for index, end := range w.ends {
+		for l := &w.lanes[index]; start < end; {
+			if err := w.makeRoom(l, index, 0); err != nil {
+				return err
+			}
+			rows := w.order[start:][:min(end-start, l.limit-l.rows, step)]
+			for c, col := range w.format.columns {
+				src := w.format.vector(b, c).Addr()
+				if col.plain {
+					gather(l.raw[c], int(l.rows), src, rows, col.width)
+				} else if err := l.builders[c].AppendRows(src, rows); err != nil {
+					return err
+				}
+			}
+			l.rows += int32(len(rows))
+			start += int32(len(rows))
+		}
+	}
+	return nil
+}
+
+func gather(dst unsafe.Pointer, at int, src unsafe.Pointer, rows []int32, width int) {
+	switch width {
+	case 0:
+	case 8:
+		for i, row := range rows {
+			*(*[8]byte)(unsafe.Add(dst, (at+i)*8)) = *(*[8]byte)(unsafe.Add(src, int(row)*8))
+		}
+	default:
+		for i, row := range rows {
+			copy(bytesAt(dst, at+i, 1, width), bytesAt(src, int(row), 1, width))
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package memory
+
+import (
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// Go's collector lets the heap double between cycles, because marking costs as much
+// as the heap is large. A run's heap holds few pointers and is cheap to mark, so that
+// wastes memory when it is large, and time when it is small. While runs last, the
+// pacer makes the room between cycles follow what there is to mark.
+const (
+	defaultPercent = 100
+	leastRoom      = 16 << 20
+	paceEvery      = 10 * time.Millisecond
+)
+
+// pacer is guarded by runs' lock.
+type pacer struct {
+	timer   *time.Timer
+	percent int
+}
+
+var userSetPercent = os.Getenv("GOGC") != ""
+
+// percentFor returns the GC percentage for a live heap of which some holds pointers.
+func percentFor(live, scannable uint64) int {
+	room := max(leastRoom, live/10, min(4*scannable, live))
+	return int(min(100*room/max(live, 1), 400))
+}
+
+func (p *pacer) start() {
+	if !userSetPercent {
+		p.percent, p.timer = defaultPercent, time.AfterFunc(paceEvery, tick)
+	}
+}
+
+func tick() {
+	runs.Lock()
+	defer runs.Unlock()
+	p := &runs.pacer
+	if p.timer == nil {
+		return
+	}
+	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}, {Name: "/gc/gogc:percent"}}
+	if metrics.Read(heap); heap[2].Value.Uint64() != uint64(p.percent) {
+		p.timer = nil // the program has its own setting
+		return
+	}
+	if want := percentFor(heap[0].Value.Uint64(), heap[1].Value.Uint64()); 4*want > 5*p.percent || 5*want < 4*p.percent {
+		debug.SetGCPercent(want)
+		p.percent = want
+	}
+	p.timer.Reset(paceEvery)
+}
+
+func (p *pacer) stop() {
+	if p.timer == nil {
+		return
+	}
+	if p.timer.Stop(); p.percent != defaultPercent {
+		if found := debug.SetGCPercent(defaultPercent); found != p.percent {
+			debug.SetGCPercent(found)
+		}
+	}
+	p.timer = nil
+}
