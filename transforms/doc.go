@@ -1,5 +1,10 @@
-// Package transforms holds common aggregations, built from package sdk's public API.
+// Package transforms holds common steps, built from package sdk's public API.
 //
-// Most come three ways: [Sum] of a whole collection, [SumPerKey], and [SumFn], the
-// sdk.CombineFn behind both. All combine partially before they shuffle.
+// Most aggregations come three ways: [Sum] of a whole collection, [SumPerKey], and
+// [SumFn], the sdk.CombineFn behind both. All combine partially before they
+// shuffle. [Project], [Compose2] and their kin make several into one pass.
+//
+// There are also samples ([Sample]), set operations ([Union], [Intersect],
+// [Except]), [Partition], [Batch], and [Call] for calling services. Package
+// transforms/approx estimates distinct counts and quantiles.
 package transforms

@@ -1,0 +1,81 @@
+package transforms
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/millrace/millrace/sdk"
+)
+
+func checkBatchSize(size int) error {
+	if size < 1 {
+		return fmt.Errorf("the size of a batch must be at least 1, not %d", size)
+	}
+	return nil
+}
+
+// Batch packs elements into slices of that size, with no shuffle. The last slice
+// of each task may be shorter, and none is empty.
+func Batch[T any](c sdk.Collection[T], size int) sdk.Collection[[]T] {
+	c.Pipeline().Fail(checkBatchSize(size))
+	return sdk.DoTask(c, func(*sdk.Context) (sdk.DoFn[T, []T], error) {
+		b := batcher[T]{size: size}
+		return sdk.DoFn[T, []T]{
+			Process: func(v T, emit func([]T)) error {
+				if b.add(v) {
+					emit(b.take())
+				}
+				return nil
+			},
+			Finish: func(emit func([]T)) error {
+				if len(b.batch) > 0 {
+					emit(b.take())
+				}
+				return nil
+			},
+		}, nil
+	}).Named("Batch")
+}
+
+// BatchPerKey packs each key's values into slices of that size, of which one may be
+// shorter. It shuffles, and a key's values need not fit in memory.
+func BatchPerKey[K, V any](k sdk.Keyed[K, V], size int) sdk.Keyed[K, []V] {
+	k.Pipeline().Fail(checkBatchSize(size))
+	return sdk.Apply(k, "BatchPerKey", func(k sdk.Keyed[K, V]) sdk.Keyed[K, []V] {
+		return sdk.FlatMapValues(sdk.GroupByKey(k), func(g sdk.Group[V]) iter.Seq[[]V] {
+			return func(yield func([]V) bool) {
+				b := batcher[V]{size: size, room: min(size, g.Len())}
+				for v := range g.All() {
+					if b.add(v) && !yield(b.take()) {
+						return
+					}
+				}
+				if len(b.batch) > 0 {
+					yield(b.take())
+				}
+			}
+		})
+	})
+}
+
+type batcher[T any] struct {
+	size  int
+	room  int // what a new batch starts with; size itself may be far too much
+	batch []T
+}
+
+// add reports whether the batch is now full.
+func (b *batcher[T]) add(v T) bool {
+	if b.batch == nil {
+		b.batch = make([]T, 0, b.room)
+	}
+	b.batch = append(b.batch, v)
+	return len(b.batch) >= b.size
+}
+
+func (b *batcher[T]) take() []T {
+	n := len(b.batch)
+	batch := b.batch[:n:n]
+	b.batch, b.room = nil, n
+	return batch
+}
