@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -243,7 +244,8 @@ func (r *run) restoreLoop() error {
 		default:
 			columns, err := h.Columns(r.store, r.bits, r.chunkBytes)
 			for i := 0; err == nil && i < len(columns); i++ {
-				err = l.solutions[id].shard(i).Load(r.planningEnv(l.scope), columns[i])
+				shard := l.solutions[id].shard(i)
+				err = errors.Join(shard.Load(r.planningEnv(l.scope), columns[i]), r.grow(l.solutions[id], shard.Bytes))
 			}
 			if err != nil {
 				return err

@@ -2,11 +2,9 @@ package adaptive
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/millrace/millrace/core/graph"
-	"github.com/millrace/millrace/internal/bytesize"
 	"github.com/millrace/millrace/runner/adaptive/internal/exchange"
 	"github.com/millrace/millrace/runner/adaptive/internal/ops"
 )
@@ -148,10 +146,7 @@ func (c *chain) solutionProcessor(env ops.Env, out graph.Receiver) func(portion)
 		if err := shard.Update(env, head, p.buckets[1], scratch, out); err != nil {
 			return err
 		}
-		if set.bytes.Add(shard.Bytes-before) > c.config.memory {
-			return graph.Final(fmt.Errorf("the solution set does not fit in the memory budget of %s", bytesize.Format(c.config.memory)))
-		}
-		return nil
+		return c.grow(set, shard.Bytes-before)
 	}
 }
 

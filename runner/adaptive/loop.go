@@ -3,12 +3,14 @@ package adaptive
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/bytesize"
 	"github.com/millrace/millrace/runner/adaptive/internal/exchange"
 	"github.com/millrace/millrace/runner/adaptive/internal/ops"
 	"github.com/millrace/millrace/runner/adaptive/internal/plan"
@@ -48,6 +50,14 @@ func (s *solution) shard(i int) *ops.Shard {
 		s.shards[i] = ops.NewShard(s.node.Outputs[0].Schema)
 	}
 	return s.shards[i]
+}
+
+// grow accounts for a solution set's new entries.
+func (r *run) grow(s *solution, bytes int64) error {
+	if r.store.Take(bytes); s.bytes.Add(bytes) > r.memory {
+		return graph.Final(fmt.Errorf("the solution set does not fit in the memory budget of %s", bytesize.Format(r.memory)))
+	}
+	return nil
 }
 
 func (l *loopRun) operator(n *graph.Node, index, tasks int) graph.Operator {
@@ -327,6 +337,9 @@ func (r *run) endLoop() error {
 	}
 	for _, parts := range l.leaving {
 		concat(parts).release()
+	}
+	for _, s := range l.solutions {
+		r.store.Release(s.bytes.Load())
 	}
 	r.store.Release(l.reserved)
 	l.close()

@@ -42,7 +42,10 @@ func (s *Store) Reserve(n int64) bool {
 	return false
 }
 
-// Release gives back what Reserve took.
+// Take takes n bytes even beyond the capacity, for what cannot spill. Chunks then do.
+func (s *Store) Take(n int64) { s.used.Add(n) }
+
+// Release gives back what Reserve or Take took.
 func (s *Store) Release(n int64) { s.used.Add(-n) }
 
 // Used returns the bytes that are reserved.
