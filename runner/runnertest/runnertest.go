@@ -35,7 +35,7 @@ type definition struct {
 }
 
 func definitions() []definition {
-	return slices.Concat(elementCases, keyedCases, joinCases, layoutCases, ioCases, loopCases, failureCases)
+	return slices.Concat(elementCases, keyedCases, transformCases, joinCases, layoutCases, ioCases, loopCases, failureCases)
 }
 
 // Cases lists the cases in the order in which they run.
