@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/core/partitioning"
 	"github.com/millrace/millrace/internal/bytesize"
 	"github.com/millrace/millrace/runner/adaptive"
@@ -27,6 +28,7 @@ type Flags struct {
 	attempts    int
 	resultType  partitioning.ResultType
 	explain     bool
+	observing   observing
 
 	newPortable func() (sdk.Runner, error)
 }
@@ -52,6 +54,7 @@ func AddFlags(fs *flag.FlagSet) *Flags {
 	fs.IntVar(&f.attempts, "attempts", 1, "how often a failing task is tried")
 	fs.TextVar(&f.resultType, "result-type", f.resultType, "the result partition `type` of every edge, such as PIPELINED_BOUNDED")
 	fs.BoolVar(&f.explain, "explain", false, "print the plan before the run, and what was decided after it")
+	f.observing.addFlags(fs)
 	if addPortableFlags != nil {
 		f.newPortable = addPortableFlags(fs, f)
 	}
@@ -64,6 +67,8 @@ func (f *Flags) Runner(options ...adaptive.Option) (sdk.Runner, error) {
 	switch {
 	case f.resume && f.runner != "adaptive":
 		return nil, errors.New("-resume needs -runner adaptive")
+	case (f.observing.report != "" || f.observing.ui != "") && f.runner != "adaptive":
+		return nil, errors.New("-report and -ui need -runner adaptive")
 	case f.endpoint != "" && f.runner != "portable":
 		return nil, errors.New("-endpoint needs -runner portable")
 	}
@@ -76,7 +81,7 @@ func (f *Flags) Runner(options ...adaptive.Option) (sdk.Runner, error) {
 		if f.resume {
 			all = append(all, adaptive.Resume())
 		}
-		return adaptive.New(append(all, options...)...), nil
+		return f.observing.runner(append(all, options...)), nil
 	case "direct":
 		return direct.New(), nil
 	case "portable":
@@ -100,6 +105,9 @@ func (f *Flags) Run(ctx context.Context, p *sdk.Pipeline, options ...adaptive.Op
 			return nil, err
 		}
 	}
+	if r, ok := r.(*reporting); ok {
+		r.interruptible = true
+	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	defer context.AfterFunc(ctx, stop)()
@@ -116,7 +124,9 @@ func explain(p *sdk.Pipeline, r sdk.Runner) error {
 	if err != nil {
 		return err
 	}
-	planner, ok := r.(*adaptive.Runner)
+	planner, ok := r.(interface {
+		Explain(*graph.Graph) (*graph.Report, error)
+	})
 	if !ok {
 		fmt.Fprint(os.Stderr, g.DOT())
 		return nil

@@ -99,6 +99,8 @@ type run struct {
 
 	report *graph.Report
 	edges  map[*plan.Edge]*graph.EdgeReport
+	watch  *watch
+	labels labels
 
 	// results holds, by ID, the blocking results that exist.
 	results []*held
@@ -124,6 +126,9 @@ func (a *Runner) Run(ctx context.Context, g *graph.Graph) (_ *graph.Outcome, err
 		return nil, err
 	}
 	r := newRun(c, p)
+	r.makeLabels(ctx)
+	r.startWatch()
+	defer func() { r.watch.finish(err) }()
 	if r.session, err = graph.Begin(ctx, r.g, 4*c.parallelism); err != nil {
 		return nil, err
 	}

@@ -22,6 +22,8 @@ type assignment struct {
 	work [][]portion
 	// bits is the log of the number of subpartitions of hashed inputs.
 	bits int
+	// columns holds the subpartitions of each hashed input.
+	columns [][]exchange.Bucket
 
 	// A source's tasks read the splits assigned to them, or else take the next free one.
 	splits    [][]int
@@ -166,6 +168,7 @@ func (g *region) assignHashed(sr *stageRun, splittable []bool) (err error) {
 	}
 	_, chunk := g.shares(1, 1)
 	columns := make([][]exchange.Bucket, len(sr.Inputs))
+	sr.columns = columns
 	for i, e := range sr.Inputs {
 		if columns[i], err = g.input(e).Columns(g.store, sr.bits, chunk); err != nil {
 			return err

@@ -19,7 +19,7 @@ func (c *chain) from(port graph.Port) (graph.Receiver, error) {
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, in)
+		all = append(all, c.labelled(n, in))
 	}
 	for _, result := range c.plan.Written[port] {
 		if guest := c.guests[result]; guest != nil {
@@ -27,9 +27,9 @@ func (c *chain) from(port graph.Port) (graph.Receiver, error) {
 			if err != nil {
 				return nil, err
 			}
-			all = append(all, in)
+			all = append(all, c.labelled(guest.Head, in))
 		} else {
-			all = append(all, c.write(result))
+			all = append(all, c.labelled(result.For, c.write(result)))
 		}
 	}
 	if len(all) == 1 {
@@ -73,13 +73,13 @@ func (c *chain) into(n *graph.Node) (in graph.Receiver, err error) {
 		if err != nil {
 			return nil, err
 		}
-		c.finishes = append(c.finishes, guardedStep(n, op.Finish))
+		c.finishes = append(c.finishes, c.labelledStep(n, op.Finish))
 		return guarded(n, op.Process), nil
 	case graph.KindJoin:
 		return c.intoReplicatedJoin(n, outputs[0])
 	case graph.KindCombine, graph.KindGroup:
 		op, f := c.keyedOperator(c.env(), n, true, outputs[0]), c.format(n.Inputs[0].From)
-		c.ends = append(c.ends, guardedStep(n, op.End))
+		c.ends = append(c.ends, c.labelledStep(n, op.End))
 		in = guarded(n, func(b graph.Batch) error { return op.Add(0, f, b) })
 	}
 	if e := c.plan.Fused[n.ID]; e != nil {
@@ -140,7 +140,7 @@ func (c *chain) intoSink(n *graph.Node) (graph.Receiver, error) {
 		}
 		return nil
 	}))
-	c.finishes = append(c.finishes, guardedStep(n, func() error {
+	c.finishes = append(c.finishes, c.labelledStep(n, func() error {
 		if c.output.receipts == nil {
 			c.output.receipts = map[int]graph.Vector{}
 		}
@@ -173,6 +173,7 @@ func (c *chain) intoGuest(probe *plan.Edge) (graph.Receiver, error) {
 	joiner.Use(c.stage.table, c.stage.build)
 	return c.countSaved(probe, guarded(head, func(b graph.Batch) error {
 		c.report.Rows += int64(b.Len())
+		c.meter.reached(c.report.Rows)
 		return joiner.Probe(b)
 	})), nil
 }

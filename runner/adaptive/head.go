@@ -42,6 +42,7 @@ func (c *chain) runHead(claimed *[]int) error {
 		if err := process(p); err != nil {
 			return err
 		}
+		c.meter.reached(c.report.Rows)
 		if err := backward(c.ends); err != nil {
 			return err
 		}
@@ -74,10 +75,12 @@ func (c *chain) runSource(claimed *[]int) error {
 			if !yield((*claimed)[i]) {
 				return
 			}
+			c.meter.finishedSplit()
 		}
 	}
 	counted := func(b graph.Batch) error {
 		c.report.Rows += int64(b.Len())
+		c.meter.reached(c.report.Rows)
 		return out(b)
 	}
 	return readSplits(head, &c.task, all, splits, counted, func() error { return backward(c.ends) })
@@ -87,7 +90,7 @@ func (c *chain) runSource(claimed *[]int) error {
 // rows as they arrive, where they go.
 func (c *chain) headProcessor() (process func(portion) error, stream func(*exchange.Format, graph.Batch) error, err error) {
 	sr, head, env := c.stage, c.stage.Head, c.env()
-	env.Skip = sr.bits
+	env.Skip, env.RowsRead = sr.bits, c.meter.counter()
 	keyed := head.Kind == graph.KindCombine || head.Kind == graph.KindGroup
 	if !keyed && head.Kind != graph.KindSort && head.Kind != graph.KindSolution && (head.Kind != graph.KindJoin || len(sr.Inputs) == 1) {
 		in, err := c.into(head)
@@ -182,6 +185,7 @@ func (c *chain) receive(work []portion, stream func(*exchange.Format, graph.Batc
 			c.report.Rows, c.report.Bytes = c.report.Rows+int64(m.Chunk.Rows), c.report.Bytes+int64(m.Chunk.Bytes)
 			err = reader.ReadPiece(m.Chunk.Whole(), func(b graph.Batch) error { return stream(m.Chunk.Format, b) })
 			c.store.Free(m.Chunk)
+			c.meter.reached(c.report.Rows)
 		}
 		if err != nil {
 			return nil, err

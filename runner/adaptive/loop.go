@@ -193,6 +193,7 @@ func (r *run) runRound() error {
 	round.Duration = time.Since(start)
 	l.outcome.Rounds = append(l.outcome.Rounds, round)
 	l.outcome.Ending = l.unit.Loop.End(len(l.outcome.Rounds), round.Feedback, round.Criterion)
+	r.watch.roundFinished(l, round)
 	return nil
 }
 

@@ -28,6 +28,7 @@ type config struct {
 	resultType  partitioning.ResultType
 	join        JoinMethod
 	noBalancing bool
+	observers   []func(Event)
 	thresholds
 }
 

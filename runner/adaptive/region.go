@@ -56,6 +56,7 @@ type stageRun struct {
 	// views holds the side inputs of each node, by ID.
 	views map[int][]graph.View
 	pipe  *exchange.Pipe
+	gauge *gauge // nil unless the run is observed
 	// outputs has an entry for each task that has succeeded.
 	outputs []*taskOutput
 	// guests are the joins that run inside its tasks, and theirs in turn.
@@ -96,6 +97,7 @@ func (r *run) runRegion(ctx context.Context, u *plan.Unit) (err error) {
 		for _, sr := range g.stages {
 			g.end(sr, err)
 		}
+		r.watch.regionFinished(g, err)
 	}()
 	for _, s := range u.Stages {
 		sr, err := r.newStageRun(s)
@@ -109,6 +111,7 @@ func (r *run) runRegion(ctx context.Context, u *plan.Unit) (err error) {
 		g.running += sr.tasks
 		r.seat(sr, sr)
 	}
+	r.watch.regionStarted(g)
 	spilled := r.store.Spilled()
 	g.runTasks()
 	g.stages[0].report.SpilledBytes += r.store.Spilled() - spilled
@@ -207,6 +210,7 @@ func (g *region) runTask(sr *stageRun, index int) {
 			}
 		}
 		sr.mu.Unlock()
+		g.watch.retryingTask(sr.Stage, index, failure)
 		pause(g.ctx, attempt+1)
 	}
 }

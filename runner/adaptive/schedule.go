@@ -116,6 +116,7 @@ func (r *run) runUnit(ctx context.Context, u *plan.Unit) error {
 			}
 			pause(ctx, attempt)
 		}
+		r.watch.retryingUnit(u, err)
 		for _, s := range u.Stages {
 			r.report.Stages[s.ID-1].Retries++
 		}

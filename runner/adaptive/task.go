@@ -54,6 +54,8 @@ type try struct {
 	// Ends follow each subpartition, finishes all input, and closes the try, however it went.
 	ends, finishes, closes []func() error
 	memory, chunkBytes     int
+	// step is the one that the profiler charges now.
+	step *graph.Node
 }
 
 // chain is the part of a try that belongs to one stage.
@@ -63,6 +65,7 @@ type chain struct {
 	task   graph.Task
 	output *taskOutput
 	report graph.TaskReport
+	meter  *meter
 }
 
 func (r *run) newTask(s *scope, index, tasks int) graph.Task {
@@ -78,7 +81,7 @@ func (r *run) newTask(s *scope, index, tasks int) graph.Task {
 }
 
 func (t *try) newChain(sr *stageRun) *chain {
-	c := &chain{try: t, stage: sr, task: t.newTask(t.scope, t.index, sr.tasks)}
+	c := &chain{try: t, stage: sr, task: t.newTask(t.scope, t.index, sr.tasks), meter: sr.gauge.meter(t.index)}
 	c.output = &taskOutput{metrics: c.task.Metrics, partitions: make([]*exchange.Partition, len(sr.Outputs))}
 	t.chains = append(t.chains, c)
 	return c
@@ -104,6 +107,7 @@ func (g *region) tryTask(sr *stageRun, index int, claimed *[]int) (err error) {
 	}
 	t := &try{region: g, index: index, subpartition: -1}
 	t.memory, t.chunkBytes = g.shares(g.running, holders)
+	defer t.enter(t.enter(sr.Head))
 	succeeded := false
 	defer func() {
 		for _, closer := range slices.Backward(t.closes) {
@@ -119,6 +123,7 @@ func (g *region) tryTask(sr *stageRun, index int, claimed *[]int) (err error) {
 			c.report.Start, c.report.Duration = start.Sub(g.start), time.Since(start)
 			c.stage.outputs[index], c.stage.report.Tasks[index] = c.output, c.report
 		}
+		g.watch.taskFinished(t, start, err)
 	}()
 	c := t.newChain(sr)
 	err = sr.Head.Guard(func() error {

@@ -19,12 +19,12 @@ func (c *chain) write(result *plan.Result) graph.Receiver {
 	switch n := result.For; {
 	case result.Shape == plan.Runs:
 		w := ops.NewRunWriter(c.env(), n.Exec.Compare, f, emit)
-		c.finishes = append(c.finishes, guardedStep(n, w.Flush))
+		c.finishes = append(c.finishes, c.labelledStep(n, w.Flush))
 		return guarded(n, w.Add)
 	case n != nil && n.Kind == graph.KindCombine:
 		partials, plain := c.writer(result, c.partials[n.ID], emit), c.writer(result, f, emit)
 		pre := ops.NewPrecombiner(c.env(), n.Exec.Combiner, f, c.firstLook, partials, plain)
-		c.finishes = append(c.finishes, guardedStep(n, pre.Flush))
+		c.finishes = append(c.finishes, c.labelledStep(n, pre.Flush))
 		return guarded(n, pre.Add)
 	case n != nil:
 		return guarded(n, c.writer(result, f, emit))

@@ -5,6 +5,7 @@ package ops
 
 import (
 	"errors"
+	"sync/atomic"
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/internal/build"
@@ -22,6 +23,8 @@ type Env struct {
 	ChunkBytes int
 	// Skip is the number of high bits that its keys' hashes may share.
 	Skip int
+	// RowsRead, if set, is the task's own count of its progress.
+	RowsRead *atomic.Int64
 }
 
 // spillBits is the log of the number of parts into which an operator spills.
@@ -55,6 +58,9 @@ func (e Env) read(b exchange.Bucket, out func(*exchange.Format, graph.Batch) err
 		}
 		if err := r.ReadPiece(p, func(batch graph.Batch) error { return out(p.Format, batch) }); err != nil {
 			return err
+		}
+		if e.RowsRead != nil {
+			e.RowsRead.Add(int64(p.Hi - p.Lo))
 		}
 	}
 	return nil

@@ -1,0 +1,145 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/runner/adaptive"
+	"github.com/millrace/millrace/runner/observe"
+	"github.com/millrace/millrace/sdk"
+)
+
+// observing holds the flags that show a run.
+type observing struct {
+	progress bool
+	report   string
+	// ui is the address to listen on, or empty.
+	ui string
+}
+
+func (o *observing) addFlags(fs *flag.FlagSet) {
+	fs.BoolVar(&o.progress, "progress", true, "show a long run's progress on standard error; -progress=false turns it off")
+	fs.StringVar(&o.report, "report", "", "write a report of the run to this HTML `file`, even if it fails")
+	fs.BoolFunc("ui", "serve the report live on loopback, at a free port or as in -ui=8080 or -ui=host:port", func(text string) (err error) {
+		o.ui, err = uiAddress(text)
+		return err
+	})
+}
+
+// runner returns an adaptive runner that shows its runs as the flags say.
+func (o *observing) runner(options []adaptive.Option) sdk.Runner {
+	var all []adaptive.Option
+	if arguments, found := withoutObserving(os.Args[1:]); found {
+		all = append(all, adaptive.Arguments(arguments...))
+	}
+	if o.progress {
+		all = append(all, adaptive.Observe(observe.Progress(os.Stderr)))
+	}
+	if all = append(all, options...); o.report == "" && o.ui == "" {
+		return adaptive.New(all...)
+	}
+	return &reporting{Runner: adaptive.New(all...), observing: *o, options: all}
+}
+
+// withoutObserving returns the arguments that must be the same for -resume to reuse a
+// run, which those that only show it need not be, and whether there were any such.
+func withoutObserving(arguments []string) (kept []string, found bool) {
+	for i := 0; i < len(arguments); i++ {
+		name, _, hasValue := strings.Cut(arguments[i], "=")
+		switch name {
+		case "-report", "--report":
+			if found = true; !hasValue {
+				i++
+			}
+		case "-ui", "--ui", "-progress", "--progress":
+			found = true
+		case "-resume", "--resume":
+		default:
+			kept = append(kept, arguments[i])
+		}
+	}
+	return kept, found
+}
+
+// reporting is an adaptive runner that writes or serves a report of each run.
+type reporting struct {
+	*adaptive.Runner
+	observing
+	options []adaptive.Option
+	// interruptible says that an interrupt cancels the context, and does not end the process.
+	interruptible bool
+}
+
+// Run implements sdk.Runner.
+func (r *reporting) Run(ctx context.Context, g *graph.Graph) (*graph.Outcome, error) {
+	if err := checkReportPath(r.report); err != nil {
+		return nil, err
+	}
+	recorder := observe.NewRecorder(filepath.Base(os.Args[0]))
+	var page *ui
+	if r.ui != "" {
+		var err error
+		if page, err = serveUI(ctx, r.ui, recorder); err != nil {
+			return nil, err
+		}
+		defer page.close()
+		fmt.Fprintln(os.Stderr, "millrace: watch the run at", page.url)
+	}
+	var last adaptive.Event
+	record := adaptive.Observe(func(e adaptive.Event) {
+		recorder.Record(e)
+		last = e
+	})
+	start := time.Now()
+	outcome, err := adaptive.New(append([]adaptive.Option{record}, r.options...)...).Run(ctx, g)
+	// The events do not tell the end of a graph that was refused, or of a stream.
+	if last.Kind != adaptive.RunFinished || err != nil && last.Err == nil || outcome != nil && outcome.Report != last.Report {
+		recordOutcome(recorder, g, outcome, err, time.Since(start))
+	}
+	if r.report != "" {
+		err = errors.Join(err, recorder.WriteFile(r.report))
+	}
+	switch {
+	case page == nil:
+	case r.interruptible && ctx.Err() == nil && term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())):
+		fmt.Fprintf(os.Stderr, "millrace: the run has ended; its page stays at %s until Ctrl-C\n", page.url)
+		<-ctx.Done()
+	default:
+		page.awaitLastLook()
+	}
+	return outcome, err
+}
+
+// recordOutcome records a run of which only the end is known.
+func recordOutcome(recorder *observe.Recorder, g *graph.Graph, outcome *graph.Outcome, err error, took time.Duration) {
+	e := adaptive.Event{Kind: adaptive.RunStarted, Graph: g, Report: new(graph.Report), Elapsed: took}
+	if outcome != nil && outcome.Report != nil {
+		e.Report, e.Metrics = outcome.Report, outcome.Metrics
+	}
+	recorder.Record(e)
+	e.Kind, e.Err = adaptive.RunFinished, err
+	recorder.Record(e)
+}
+
+// checkReportPath finds the usual mistakes before the run, not after it.
+func checkReportPath(name string) error {
+	if name == "" {
+		return nil
+	}
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("-report %s: it is not a regular file", name)
+	}
+	if info, err := os.Stat(filepath.Dir(name)); err != nil || !info.IsDir() {
+		return fmt.Errorf("-report %s: there is no directory %s", name, filepath.Dir(name))
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+// The page: what stands out comes first, then the whole run, then each stage.
+
+const section = (id, title, ...children) => fill(html("section", "", html("h2", "", title), children), id ? { id } : {}, []);
+const named = s => `“${cut(s.steps[0], 60)}” (stage ${s.id})`;
+
+function summary(run) {
+  const sources = new Set(run.nodes.filter(n => n.kind === "source").map(n => n.name)), points = run.samples.points;
+  const figures = {
+    "Time": time(run.elapsed),
+    "Rows read": count(sum(run.stages.filter(s => sources.has(s.steps[0])).map(s => s.rows + (s.reading ?? 0)))),
+    "Exchanged": bytes(sum(run.stages.flatMap(s => s.edges.map(e => e.bytes ?? 0)))),
+    "Peak memory": points.length ? bytes(most(points.map(p => p.memory))) : "unknown",
+    "Spilled": bytes(points.at(-1)?.spilled ?? 0),
+    "Retries": exact(run.retryCount ?? 0),
+  };
+  return html("header", "", html("h1", "", run.title), html("span", "pill " + run.state, run.state),
+    html("dl", "", Object.entries(figures).map(([name, value]) => html("div", "", html("dt", "", name), html("dd", "", value)))));
+}
+
+function hotSpot(s) {
+  const d = s.division, hot = d.hot, tasks = hot.tasks.filter(Boolean).length, before = most(d.even), after = most(d.tasks);
+  const subject = hot.share ? ["Hot key ", html("mark", "", hot.key || '""')] : html("mark", "", "A hot subpartition");
+  const size = hot.share ? `It has about ${percent(hot.share)} of the rows of its input to ${named(s)}.` :
+    `It has ${percent(d.subpartitions[hot.subpartition] / sum(d.subpartitions))} of the input of ${named(s)}.`;
+  const effect = after < 0.98 * before ? `Balancing cut the largest task from ${bytes(before)} to ${bytes(after)}.` : `The largest task has ${bytes(after)}.`;
+  const why = tasks > 1 ? "" : s.join ? s.decisions.filter(words => words.startsWith("no key split")).map(words => ` N${words.slice(1)}.`) :
+    " This step needs all of a key’s rows in one task.";
+  return fill(section("", [subject, tasks > 1 ? ` was split over ${tasks} tasks` : " stayed in one task"],
+    html("p", "soft", size, " ", effect, why), html("div", "figures", taskSizes(s, 380, 160)),
+    legend(["hot", hot.share ? "the hot key’s subpartition" : "the hot subpartition"])), { class: "skew" }, []);
+}
+
+function broadcast(s) {
+  const other = s.join.build === "left" ? "right" : "left", sizes = s.tasks.map(t => t.rows), saved = sum(s.edges.map(e => e.savedBytes ?? 0));
+  return fill(section("", "No key needed splitting: the join was broadcast",
+    html("p", "soft", `The ${s.join.build} side of ${named(s)} was shared whole with every task. The ${other} side was therefore never divided by key, `,
+      "so a hot key could not pile up in one task. ", saved && `That saved exchanging ${bytes(saved)}. `,
+      sum(sizes) && `The busiest of ${plural(sizes.length, "task")} had ${percent(most(sizes) / sum(sizes))} of the rows.`)), { class: "broadcast" }, []);
+}
+
+function rounds(l) {
+  const points = l.rounds.points, total = sum(points.map(r => r.count)), spent = sum(points.map(r => r.duration));
+  const ending = { "cap reached": "It ended at its cap.", "no feedback": "It ended when nothing was fed back.", "criterion empty": "It ended when its criterion was empty." };
+  const size = { width: 580, height: 120, noun: "round", name: i => points[i].first + 1, paint: "looped" };
+  return fill(section("", `Loop “${l.name}” ${l.ending ? "ran" : "has run"} ${plural(total, "round")} in ${time(spent)}`,
+    html("p", "soft", ending[l.ending] ?? (l.maxRounds && `Its cap is ${plural(l.maxRounds, "round")}.`), points[0].count > 1 && ` Each bar is the mean of ${points[0].count} rounds.`),
+    html("div", "figures", figure("Time", "per round", bars(points.map(r => r.duration / r.count), { ...size, format: time })),
+      figure("Rows fed back", "per round", bars(points.map(r => r.feedback / r.count), { ...size, format: count })))), { class: "rounds" }, []);
+}
+
+function metricValue(m) {
+  if (m.kind === "counter") return exact(m.sum);
+  if (m.kind === "gauge") return m.set ? exact(m.last) : "not set";
+  return m.count === "0" ? "no values" : some(`count ${exact(m.count)}`, `mean ${(m.sum / m.count).toLocaleString("en")}`, `min ${exact(m.min)}`, `max ${exact(m.max)}`);
+}
+
+function stageDetails(s) {
+  const facts = s.resumed ? "resumed from an earlier run" : !s.state ? (s.tasks.length ? "" : "not started") :
+    some(s.state !== "succeeded" && s.state, rows(s.rows + (s.reading ?? 0)), s.time && time(s.time),
+      s.runs > 1 && `${s.runs} runs, of which the last is drawn`, s.spilledBytes && "spilled " + bytes(s.spilledBytes), s.retries && `retried ${plural(s.retries, "time")}`);
+  return html("div", "stage", html("div", "small", html("h3", "", `${s.id}. ${s.steps.join(" › ")}`), html("p", s.state === "failed" ? "bad" : "", facts),
+    s.decisions.map(words => html("p", "soft", words))), html("div", "figures", taskSizes(s, 250, 84)));
+}
+
+function edges(run) {
+  const types = new Map(run.nodes.map(n => [n.name, n.type?.replace(/[\w.\-/]+\//g, "")])), all = run.stages.flatMap(s => s.edges);
+  return all.length && section("edges", "Edges", table(["Edge", "Elements", "Partitioner", "Result type", "Volume", "Note"], all.map(e => [
+    `${e.from} → ${e.to}`, types.get(e.from), e.declared === e.partitioner ? e.declared : `${e.declared} ⇒ ${e.partitioner}`, e.resultType ?? "chained",
+    volume(e), some(e.side && "side input", e.feedback && "feedback", e.note, e.lostRows && `LOST ${plural(e.lostRows, "row")}`)])));
+}
+
+function render(run) {
+  for (const list of ["nodes", "stages", "loops", "metrics", "spans", "retries"]) run[list] ??= [];
+  for (const s of run.stages) for (const list of ["steps", "edges", "tasks", "decisions"]) s[list] ??= [];
+  for (const series of [run.samples, ...run.loops.map(l => l.rounds)]) series.points ??= [];
+  document.title = `${run.title}: ${run.state}`;
+  const hot = run.stages.filter(s => s.division?.hot);
+  document.querySelector("main").replaceChildren(...[
+    summary(run),
+    run.error && fill(section("error", "The run failed", html("pre", "", run.error)), { class: "error" }, []),
+    run.loops.filter(l => l.rounds.points.length).map(rounds),
+    hot.map(hotSpot),
+    run.stages.filter(s => s.join?.method === "broadcast" && !s.loop).map(broadcast),
+    run.stages.length && html("div", "columns", section("graph", "Graph", graph(run)), html("div", "stack",
+      section("timeline", "Tasks over time", timeline(run),
+        (hot.length || run.spans.some(t => t.failed)) && legend(hot.length && ["hot", "has hot rows"], run.spans.some(t => t.failed) && ["broken", "did not finish"]),
+        run.omittedSpans && html("p", "soft small", `${plural(run.omittedSpans, "later task")} not drawn`)),
+      run.samples.points.length && section("memory", ["Memory ", html("span", "soft small", `budget ${bytes(run.budget)}`)], memory(run),
+        legend(["idle", "the process"], ["data", "exchanged rows and shared tables"], run.samples.points.at(-1).spilled && ["hot", "spilled so far"])),
+      run.metrics.length && section("metrics", "Metrics", table(["Name", "Kind", "Value"], run.metrics.map(m => [m.name, m.kind, metricValue(m)]))),
+      run.retries.length && section("retries", run.retryCount > run.retries.length ? `The first ${run.retries.length} retries` : "Retries",
+        table(["At", "What", "Error"], run.retries.map(r => [time(r.at), !r.stage ? "a loop" : `stage ${r.stage}` + (r.task < 0 ? "" : `, task ${r.task}`), r.error]))))),
+    run.stages.length && section("stages", "Stages", run.stages.map(stageDetails)),
+    edges(run),
+  ].flat().filter(Boolean));
+}
+
+async function follow(run) {
+  render(run);
+  while (document.documentElement.dataset.live === "true" && (run.state === "waiting" || run.state === "running")) {
+    await new Promise(resume => setTimeout(resume, 500));
+    try {
+      run = await (await fetch("?data")).json();
+    } catch {
+      document.querySelector(".pill").textContent = "disconnected";
+      continue;
+    }
+    render(run);
+  }
+}
+
+follow(JSON.parse(document.getElementById("record").textContent));
