@@ -4,14 +4,14 @@
 function bars(values, { top = most(values), hot = [], paint = "data", format = bytes, noun, name = i => i, width, height }) {
   const slot = Math.min(width / values.length, 110), bar = slot > 5 ? slot * 0.8 : slot, floor = height - 16;
   const size = v => v ? Math.max(v / (top || 1) * (floor - 15), 0.6) : 0;
-  const peak = values.indexOf(most(values)), every = Math.ceil(30 / slot), roomy = slot >= 46;
+  const peak = values.indexOf(most(values)), every = 2 ** Math.max(Math.ceil(Math.log2(26 / slot)), 0), roomy = slot >= 46;
   return canvas(width, height, `Size by ${noun}`, values.map((v, i) => {
     const x = i * slot + (slot - bar) / 2, middle = x + bar / 2, tip = `${noun} ${name(i)}: ${format(v)}`, thin = Math.max(bar, 3);
     return [
       rect(x, floor - size(v), bar, size(v), paint, tip),
-      hot[i] && rect(middle - thin / 2, floor - size(hot[i]), thin, size(hot[i]), "hot", `${tip}, of which ${format(hot[i])} is hot`),
+      hot[i] && rect(Math.min(Math.max(middle - thin / 2, 0), width - thin), floor - size(hot[i]), thin, size(hot[i]), "hot", `${tip}, of which ${format(hot[i])} is hot`),
       (roomy || i === peak) && text(roomy ? middle : Math.min(Math.max(middle, 26), width - 26), floor - size(v) - 4,
-        format(v).replace(slot < 60 && roomy ? /\.\d+/ : /$^/, ""), "middle", i === peak ? "strong" : ""),
+        roomy && slot < 56 ? format(v).replace(/\d\d\.\d/, Math.round) : format(v), "middle", i === peak ? "strong" : ""),
       i % every === 0 && middle < width - 10 && text(Math.max(middle, 4), height - 3, String(name(i)), "middle"),
     ];
   }), rule(0, floor, slot * values.length, floor));
@@ -85,6 +85,6 @@ function memory(run) {
   };
   return canvas(axis.width, floor + 17, "Memory over time", timeTicks(run, 4, floor),
     [0, top / 2, top].map(v => [rule(axis.left, y(v), axis.right, y(v)), text(axis.left - 8, y(v) + 4, bytes(v), "end")]),
-    plot("memory", "idle"), plot("held", "data"), plot("spilled", "hot"),
+    plot("memory", "idle"), plot("held", "data"), plot("spilled", "spill"),
     budget && [svg("path", { d: `M${axis.left},${y(run.budget)}H${axis.right}`, class: "curve dashed broken" }), text(axis.left + 4, y(run.budget) + 12, "budget")]);
 }

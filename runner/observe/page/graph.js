@@ -33,10 +33,11 @@ function volume(edge) {
 function place(ranks) {
   const gap = 14;
   // Each pass puts a rank's items in the order of their neighbours, and as near them as they fit.
-  for (let pass = 0; pass < 9; pass++) {
+  // The later ones pull the points of a long edge into a line.
+  for (let pass = 0; pass < 21; pass++) {
     for (const rank of pass % 2 ? [...ranks].reverse() : ranks) {
       for (const item of rank) {
-        const near = pass > 3 ? [...item.above, ...item.below] : pass % 2 ? item.below : item.above;
+        const near = pass > 3 ? item.line ?? [...item.above, ...item.below] : pass % 2 ? item.below : item.above;
         item.want = near.length ? sum(near.map(n => n.x)) / near.length : item.x;
       }
       rank.sort((a, b) => a.want - b.want);
@@ -45,7 +46,8 @@ function place(ranks) {
         item.x = Math.max(item.want, edge + item.w / 2);
         edge = item.x + item.w / 2 + gap;
       }
-      const drift = sum(rank.map(item => item.x - item.want)) / rank.length;
+      const weight = item => item.line ? 4 : 1;
+      const drift = sum(rank.map(item => weight(item) * (item.x - item.want))) / sum(rank.map(weight));
       for (const item of rank) item.x -= drift;
     }
   }
@@ -53,10 +55,10 @@ function place(ranks) {
   let y = 2;
   for (const rank of ranks) {
     const h = most(rank.map(item => item.h));
-    for (const item of rank) Object.assign(item, { x: item.x - left, y: y + h / 2, reach: h / 2 });
-    y += h + 17;
+    for (const item of rank) Object.assign(item, { x: item.x - left, y: y + h / 2, reach: item.h ? h / 2 : h / 4 });
+    y += h + 20;
   }
-  return [most(items.map(item => item.x + item.w / 2)) + 4, y - 13];
+  return [most(items.map(item => item.x + item.w / 2)) + 4, y - 16];
 }
 
 function stageBox(s, { x, y, w, h, lines }) {
@@ -106,6 +108,8 @@ function graph(run) {
     if (top === bottom) path.pop();
     path.push(label);
     for (let rank = label.rank + 1; rank < bottom.rank; rank++) path.push(add(rank, 4, 0));
+    const line = path.filter(item => !item.lines);
+    if (line.length > 1) for (const item of line) item.line = line;
     path.push(bottom);
     path.slice(1).forEach((item, i) => { item.above.push(path[i]); path[i].below.push(item); });
     return { link, path, label, lines, up: up && top !== bottom };

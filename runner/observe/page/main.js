@@ -20,7 +20,7 @@ function summary(run) {
 function hotSpot(s) {
   const d = s.division, hot = d.hot, tasks = hot.tasks.filter(Boolean).length, before = most(d.even), after = most(d.tasks);
   const subject = hot.share ? ["Hot key ", html("mark", "", hot.key || '""')] : html("mark", "", "A hot subpartition");
-  const size = hot.share ? `It has about ${percent(hot.share)} of the rows of its input to ${named(s)}.` :
+  const size = hot.share ? `About ${percent(hot.share)} of the rows ${s.join ? "on one side of" : "going into"} ${named(s)} have this key.` :
     `It has ${percent(d.subpartitions[hot.subpartition] / sum(d.subpartitions))} of the input of ${named(s)}.`;
   const effect = after < 0.98 * before ? `Balancing cut the largest task from ${bytes(before)} to ${bytes(after)}.` : `The largest task has ${bytes(after)}.`;
   const why = tasks > 1 ? "" : s.join ? s.decisions.filter(words => words.startsWith("no key split")).map(words => ` N${words.slice(1)}.`) :
@@ -56,10 +56,10 @@ function metricValue(m) {
 
 function stageDetails(s) {
   const facts = s.resumed ? "resumed from an earlier run" : !s.state ? (s.tasks.length ? "" : "not started") :
-    some(s.state !== "succeeded" && s.state, rows(s.rows + (s.reading ?? 0)), s.time && time(s.time),
+    some(s.state !== "succeeded" && s.state, plural(s.tasks.length, "task"), rows(s.rows + (s.reading ?? 0)), s.time && time(s.time),
       s.runs > 1 && `${s.runs} runs, of which the last is drawn`, s.spilledBytes && "spilled " + bytes(s.spilledBytes), s.retries && `retried ${plural(s.retries, "time")}`);
   return html("div", "stage", html("div", "small", html("h3", "", `${s.id}. ${s.steps.join(" › ")}`), html("p", s.state === "failed" ? "bad" : "", facts),
-    s.decisions.map(words => html("p", "soft", words))), html("div", "figures", taskSizes(s, 250, 84)));
+    s.decisions.map(words => html("p", "soft", words))), html("div", "figures", s.tasks.length > 1 && taskSizes(s, 250, 84)));
 }
 
 function edges(run) {
@@ -86,7 +86,7 @@ function render(run) {
         (hot.length || run.spans.some(t => t.failed)) && legend(hot.length && ["hot", "has hot rows"], run.spans.some(t => t.failed) && ["broken", "did not finish"]),
         run.omittedSpans && html("p", "soft small", `${plural(run.omittedSpans, "later task")} not drawn`)),
       run.samples.points.length && section("memory", ["Memory ", html("span", "soft small", `budget ${bytes(run.budget)}`)], memory(run),
-        legend(["idle", "the process"], ["data", "exchanged rows and shared tables"], run.samples.points.at(-1).spilled && ["hot", "spilled so far"])),
+        legend(["idle", "the process"], ["data", "exchanged rows and shared tables"], run.samples.points.at(-1).spilled && ["spill", "spilled so far"])),
       run.metrics.length && section("metrics", "Metrics", table(["Name", "Kind", "Value"], run.metrics.map(m => [m.name, m.kind, metricValue(m)]))),
       run.retries.length && section("retries", run.retryCount > run.retries.length ? `The first ${run.retries.length} retries` : "Retries",
         table(["At", "What", "Error"], run.retries.map(r => [time(r.at), !r.stage ? "a loop" : `stage ${r.stage}` + (r.task < 0 ? "" : `, task ${r.task}`), r.error]))))),
