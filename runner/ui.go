@@ -73,7 +73,7 @@ func isLoopback(address string) bool {
 // awaitLastLook gives a page that is open the time to fetch the end of the run.
 func (u *ui) awaitLastLook() {
 	for end := time.Now(); ; time.Sleep(20 * time.Millisecond) {
-		if last := time.Unix(0, u.lastLook.Load()); last.After(end) || time.Since(last) > 2*time.Second {
+		if last := time.Unix(0, u.lastLook.Load()); last.After(end) || time.Since(last) > 1500*time.Millisecond {
 			return
 		}
 	}

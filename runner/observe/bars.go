@@ -54,7 +54,7 @@ func barLine(id int, s *stageProgress, r reading, width int) string {
 	case r.done > 0:
 		state = fmt.Sprintf("%3d%%", min(int(100*r.done), 99))
 	}
-	figures := fmt.Sprintf("%s %10s %9s %7s %s", state, r.rows, r.bytes, r.rate, joinSome(" ", r.round, r.left))
+	figures := fmt.Sprintf("%s %10s %10s %7s %s", state, r.rows, r.bytes, r.rate, joinSome(" ", r.round, r.left))
 	// The figures take about 56 columns; the name and the bar share the rest.
 	room := max(width-61, 12)
 	cells := min(room*2/5, 30)

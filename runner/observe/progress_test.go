@@ -77,8 +77,8 @@ func TestProgressOfAShortRunIsSilent(t *testing.T) {
 
 func TestProgressBars(t *testing.T) {
 	out := shown(time.Second, func() (int, int) { return 80, 24 })
-	assert.Contains(t, out, " 1 Read?[2J?   ████░░░  60%  1.5M rows   3.0 MiB  250k/s 4.0s left\x1b[K\n")
-	assert.Contains(t, out, " 2 Step        █░░░░░░  25%   150 rows              10/s round 2/4 30s left\x1b[K\n")
+	assert.Contains(t, out, " 1 Read?[2J?   ████░░░  60%  1.5M rows    3.0 MiB  250k/s 4.0s left\x1b[K\n")
+	assert.Contains(t, out, " 2 Step        █░░░░░░  25%   150 rows               10/s round 2/4 30s left\x1b[K\n")
 	assert.True(t, strings.HasSuffix(out, "stopped after 25s, spilled 2.0 KiB\x1b[K\n\x1b[J\x1b[?7h"))
 	assert.NotContains(t, out, "\x1b[2J")
 

@@ -74,17 +74,18 @@ function timeline(run) {
   return canvas(axis.width, y + 17, "The timeline of tasks", bands, run.loops.length && text(0, 11, "round", "start", "tinted looped"), timeTicks(run, top, y), marks);
 }
 
-function memory(run) {
-  const x = timeScale(run), points = run.samples.points, floor = 84;
-  const peak = most(points.flatMap(p => [p.memory, p.held, p.spilled])), budget = run.budget > 0 && run.budget < 2 * peak;
-  const top = Math.max(peak, budget ? run.budget : 1), y = v => floor - v / top * (floor - 8);
+// overTime plots fields of the samples, each in its paint, and a limit if that is near.
+function overTime(run, label, paints, floor, limit = 0) {
+  const x = timeScale(run), points = run.samples.points;
+  const peak = most(points.flatMap(p => Object.keys(paints).map(field => p[field]))), budget = limit > 0 && limit < 2 * peak;
+  const top = Math.max(peak, budget ? limit : 1), y = v => floor - v / top * (floor - 8);
   const plot = (field, paint) => {
     const line = points.map(p => `${x(p.at)},${y(p[field])}`).join(" ");
     return points.some(p => p[field]) && svg("g", { class: paint },
       svg("polygon", { points: `${x(points[0].at)},${floor} ${line} ${x(points.at(-1).at)},${floor}`, class: "area" }), svg("polyline", { points: line, class: "curve" }));
   };
-  return canvas(axis.width, floor + 17, "Memory over time", timeTicks(run, 4, floor),
+  return canvas(axis.width, floor + 17, label, timeTicks(run, 4, floor),
     [0, top / 2, top].map(v => [rule(axis.left, y(v), axis.right, y(v)), text(axis.left - 8, y(v) + 4, bytes(v), "end")]),
-    plot("memory", "idle"), plot("held", "data"), plot("spilled", "spill"),
-    budget && [svg("path", { d: `M${axis.left},${y(run.budget)}H${axis.right}`, class: "curve dashed broken" }), text(axis.left + 4, y(run.budget) + 12, "budget")]);
+    Object.entries(paints).map(([field, paint]) => plot(field, paint)),
+    budget && [svg("path", { d: `M${axis.left},${y(limit)}H${axis.right}`, class: "curve dashed broken" }), text(axis.left + 4, y(limit) + 12, "budget")]);
 }

@@ -34,7 +34,7 @@ function place(ranks) {
   const gap = 14;
   // Each pass puts a rank's items in the order of their neighbours, and as near them as they fit.
   // The later ones pull the points of a long edge into a line.
-  for (let pass = 0; pass < 21; pass++) {
+  for (let pass = 0; pass < 13; pass++) {
     for (const rank of pass % 2 ? [...ranks].reverse() : ranks) {
       for (const item of rank) {
         const near = pass > 3 ? item.line ?? [...item.above, ...item.below] : pass % 2 ? item.below : item.above;
@@ -46,7 +46,7 @@ function place(ranks) {
         item.x = Math.max(item.want, edge + item.w / 2);
         edge = item.x + item.w / 2 + gap;
       }
-      const weight = item => item.line ? 4 : 1;
+      const weight = item => item.line ? 1.5 : 1;
       const drift = sum(rank.map(item => weight(item) * (item.x - item.want))) / sum(rank.map(weight));
       for (const item of rank) item.x -= drift;
     }

@@ -69,10 +69,21 @@ function edges(run) {
     volume(e), some(e.side && "side input", e.feedback && "feedback", e.note, e.lostRows && `LOST ${plural(e.lostRows, "row")}`)])));
 }
 
+// markBroadcast shows how a broadcast join's rows really went, which the plan could not know.
+function markBroadcast(s) {
+  const sides = s.edges.filter(e => e.to === s.steps[0] && !e.side);
+  if (s.join?.method !== "broadcast" || sides.length !== 2) return;
+  const [shared, other] = s.join.build === "left" ? sides : sides.reverse();
+  shared.partitioner = "broadcast";
+  other.partitioner = s.host ? "forward" : "rebalance";
+  if (s.host) delete other.resultType;
+}
+
 function render(run) {
   for (const list of ["nodes", "stages", "loops", "metrics", "spans", "retries"]) run[list] ??= [];
   for (const s of run.stages) for (const list of ["steps", "edges", "tasks", "decisions"]) s[list] ??= [];
   for (const series of [run.samples, ...run.loops.map(l => l.rounds)]) series.points ??= [];
+  run.stages.forEach(markBroadcast);
   document.title = `${run.title}: ${run.state}`;
   const hot = run.stages.filter(s => s.division?.hot);
   document.querySelector("main").replaceChildren(...[
@@ -85,8 +96,11 @@ function render(run) {
       section("timeline", "Tasks over time", timeline(run),
         (hot.length || run.spans.some(t => t.failed)) && legend(hot.length && ["hot", "has hot rows"], run.spans.some(t => t.failed) && ["broken", "did not finish"]),
         run.omittedSpans && html("p", "soft small", `${plural(run.omittedSpans, "later task")} not drawn`)),
-      run.samples.points.length && section("memory", ["Memory ", html("span", "soft small", `budget ${bytes(run.budget)}`)], memory(run),
-        legend(["idle", "the process"], ["data", "exchanged rows and shared tables"], run.samples.points.at(-1).spilled && ["spill", "spilled so far"])),
+      run.samples.points.length && section("memory", ["Memory ", html("span", "soft small", `budget ${bytes(run.budget)}`)],
+        overTime(run, "Memory over time", { memory: "idle", held: "data" }, 84, run.budget),
+        legend(["idle", "the process"], ["data", "reserved for exchanged rows and shared tables"])),
+      run.samples.points.at(-1)?.spilled && section("spills", "Spilled to disk", overTime(run, "Bytes spilled so far", { spilled: "spill" }, 60),
+        html("p", "soft small", some(...run.stages.map(s => s.spilledBytes && `stage ${s.id}: ${bytes(s.spilledBytes)}`)))),
       run.metrics.length && section("metrics", "Metrics", table(["Name", "Kind", "Value"], run.metrics.map(m => [m.name, m.kind, metricValue(m)]))),
       run.retries.length && section("retries", run.retryCount > run.retries.length ? `The first ${run.retries.length} retries` : "Retries",
         table(["At", "What", "Error"], run.retries.map(r => [time(r.at), !r.stage ? "a loop" : `stage ${r.stage}` + (r.task < 0 ? "" : `, task ${r.task}`), r.error]))))),
