@@ -44,6 +44,9 @@ func TestRandomPipelines(t *testing.T) {
 				options = append(options, adaptive.WorkDir(dir))
 			}
 			files := faultfs.New(faultfs.Config{})
+			if seed%2 == 0 {
+				options = append(options, adaptive.Observe(func(adaptive.Event) {})) // which must change nothing
+			}
 			got, result, err := c.Run(files.Context(t.Context()), adaptive.New(options...))
 			require.NoError(t, err, "%v\n%v", c.Operations(), result.Report())
 			require.Empty(t, got.Diff(want), "%v\n%v", c.Operations(), result.Report())
