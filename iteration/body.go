@@ -24,6 +24,8 @@ type settings struct {
 	perRound bool
 	capped   bool
 	rounds   int
+
+	unbounded bool
 }
 
 // MaxRounds ends the loop after that many rounds, which must be at least 1.
@@ -62,6 +64,7 @@ func Run(p *sdk.Pipeline, f func(b *Body), options ...Option) (loop Loop) {
 	}
 	builder.Iterate(s.name, s.perRound, func(body *build.Body) {
 		body.Loop.MaxRounds, loop.id = s.rounds, body.Loop.ID
+		body.Loop.Unbounded = s.unbounded
 		b := &Body{body: body, unfed: map[*graph.Node]bool{}}
 		if f(b); len(b.unfed) > 0 {
 			builder.Fail("", fmt.Errorf("every variable needs one feedback, and %d got none", len(b.unfed)))

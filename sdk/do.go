@@ -22,6 +22,7 @@ type Context struct {
 	views      []graph.View
 	outputKeys []*extraOutput
 	emitters   []flusher
+	memory     *memory
 }
 
 // Index returns the number of the task, from 0.
@@ -74,6 +75,8 @@ type doStep struct {
 	build.Step
 	sides   []*sideInput
 	outputs []*extraOutput
+	// memory is nil unless the step is [Stateful].
+	memory *memory
 }
 
 func addDo[T, U any](in build.Ref, nilFunc, stateful bool, setup func(*Context) (DoFn[T, U], error), uses []Use) build.Ref {

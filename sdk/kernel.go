@@ -38,9 +38,9 @@ func addOperator(in build.Ref, name string, nilFunc bool, out build.Out, newOper
 
 // rearranged adds a step that passes on its input's vectors in other roles, with no copy.
 func rearranged(in build.Ref, name string, out build.Out, f func(graph.Batch) graph.Batch) build.Ref {
-	return addKernel(in, name, false, out, func() kernel {
+	return build.RowForRow(addKernel(in, name, false, out, func() kernel {
 		return func(_ *graph.Task, in graph.Batch, out graph.Receiver) error { return out(f(in)) }
-	})
+	}))
 }
 
 // sized gives a vector n rows, to be overwritten.

@@ -73,9 +73,9 @@ func (k Keyed[K, V]) Filter(keep func(K, V) bool) Keyed[K, V] {
 // and commutative, and must change neither argument.
 func (k Keyed[K, V]) Reduce(f func(a, b V) V) Keyed[K, V] {
 	fn := reducer(f)
-	return Keyed[K, V]{r: addCombine(k.r, "Reduce", CombineFn[V, Optional[V], V]{
+	return Keyed[K, V]{r: noEmptyPanes(addCombine(k.r, "Reduce", CombineFn[V, Optional[V], V]{
 		Add: fn.Add, Merge: fn.Merge, Result: func(a Optional[V]) V { return a.Value },
-	})}
+	}))}
 }
 
 // Reshuffle brings the elements of each key to one task, without grouping them.
@@ -97,11 +97,11 @@ func AsKeys[T any](c Collection[T]) Keyed[T, struct{}] { return Keyed[T, struct{
 
 func asKeys(in build.Ref) build.Ref {
 	out := build.Out{Key: build.Known(in.Schema().Value), Value: graph.TypeOf[struct{}]}
-	return addKernel(in, "AsKeys", false, out, func() kernel {
+	return build.RowForRow(addKernel(in, "AsKeys", false, out, func() kernel {
 		nothing := new(graph.Slice[struct{}])
 		return func(_ *graph.Task, in graph.Batch, out graph.Receiver) error {
 			nothing.SetLen(in.Len())
 			return out(graph.Batch{Keys: in.Values, Values: nothing})
 		}
-	})
+	}))
 }

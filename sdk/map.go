@@ -9,7 +9,7 @@ import (
 
 // Map gives f of each element.
 func Map[T, U any](c Collection[T], f func(T) U) Collection[U] {
-	return Collection[U]{r: addKernel(c.r, "Map", f == nil, build.Out{Value: graph.TypeOf[U]}, mapKernel(f))}
+	return Collection[U]{r: build.RowForRow(addKernel(c.r, "Map", f == nil, build.Out{Value: graph.TypeOf[U]}, mapKernel(f)))}
 }
 
 // FlatMap gives all that f yields for each element. A nil sequence is empty.
@@ -33,9 +33,9 @@ func FlatMap[T, U any](c Collection[T], f func(T) iter.Seq[U]) Collection[U] {
 // gives what it yields. The input can be walked once, and abandoned early. How
 // elements are divided among tasks is up to the runner.
 func MapPartition[T, U any](c Collection[T], f func(iter.Seq[T]) iter.Seq[U]) Collection[U] {
-	return Collection[U]{r: addOperator(c.r, "MapPartition", f == nil, build.Out{Value: graph.TypeOf[U]}, func() graph.Operator {
+	return Collection[U]{r: wholeTask(addOperator(c.r, "MapPartition", f == nil, build.Out{Value: graph.TypeOf[U]}, func() graph.Operator {
 		return &partitionOperator[T, U]{f: f}
-	})}
+	}))}
 }
 
 // partitionOperator runs the user's function as a coroutine, which hands control

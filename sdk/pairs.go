@@ -11,7 +11,7 @@ func keyedOut[K, V any]() build.Out { return build.Out{Key: graph.TypeOf[K], Val
 
 // KeyBy gives each element the key that f finds for it.
 func KeyBy[T, K any](c Collection[T], f func(T) K) Keyed[K, T] {
-	return Keyed[K, T]{r: addKernel(c.r, "KeyBy", f == nil, build.Out{Key: graph.TypeOf[K]}, func() kernel {
+	return Keyed[K, T]{r: build.RowForRow(addKernel(c.r, "KeyBy", f == nil, build.Out{Key: graph.TypeOf[K]}, func() kernel {
 		keys := new(graph.Slice[K])
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
 			if err := mapRows(task, keys, graph.Rows[T](in.Values), f); err != nil {
@@ -19,12 +19,12 @@ func KeyBy[T, K any](c Collection[T], f func(T) K) Keyed[K, T] {
 			}
 			return out(graph.Batch{Keys: keys, Values: in.Values})
 		}
-	})}
+	}))}
 }
 
 // MapToPairs turns each element into a key and a value.
 func MapToPairs[T, K, V any](c Collection[T], f func(T) (K, V)) Keyed[K, V] {
-	return Keyed[K, V]{r: addKernel(c.r, "MapToPairs", f == nil, keyedOut[K, V](), func() kernel {
+	return Keyed[K, V]{r: build.RowForRow(addKernel(c.r, "MapToPairs", f == nil, keyedOut[K, V](), func() kernel {
 		keys, values := new(graph.Slice[K]), new(graph.Slice[V])
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
 			src := graph.Rows[T](in.Values)
@@ -37,7 +37,7 @@ func MapToPairs[T, K, V any](c Collection[T], f func(T) (K, V)) Keyed[K, V] {
 			}
 			return out(graph.Batch{Keys: keys, Values: values})
 		}
-	})}
+	}))}
 }
 
 // FlatMapToPairs gives all the keys and values that f yields for each element.
@@ -82,7 +82,7 @@ func MapValuesWithKey[K, V, W any](k Keyed[K, V], f func(K, V) W) Keyed[K, W] {
 }
 
 func mapPairs[K, V, U any](in build.Ref, name string, keepsKey bool, f func(K, V) U) build.Ref {
-	return addKernel(in, name, f == nil, build.Out{KeepsKey: keepsKey, Value: graph.TypeOf[U]}, func() kernel {
+	return build.RowForRow(addKernel(in, name, f == nil, build.Out{KeepsKey: keepsKey, Value: graph.TypeOf[U]}, func() kernel {
 		mapped := new(graph.Slice[U])
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
 			keys := graph.Rows[K](in.Keys)
@@ -98,12 +98,12 @@ func mapPairs[K, V, U any](in build.Ref, name string, keepsKey bool, f func(K, V
 			}
 			return out(graph.Batch{Values: mapped})
 		}
-	})
+	}))
 }
 
 // MapValues replaces each value by f of it, and keeps its key.
 func MapValues[K, V, W any](k Keyed[K, V], f func(V) W) Keyed[K, W] {
-	return Keyed[K, W]{r: addKernel(k.r, "MapValues", f == nil, build.Out{KeepsKey: true, Value: graph.TypeOf[W]}, mapKernel(f))}
+	return Keyed[K, W]{r: build.RowForRow(addKernel(k.r, "MapValues", f == nil, build.Out{KeepsKey: true, Value: graph.TypeOf[W]}, mapKernel(f)))}
 }
 
 // FlatMapValues replaces each value by all that f yields for it, under the same key.
@@ -127,7 +127,7 @@ func FlatMapValues[K, V, W any](k Keyed[K, V], f func(V) iter.Seq[W]) Keyed[K, W
 
 // Rekey turns each key and value into another key and value.
 func Rekey[K, V, K2, V2 any](k Keyed[K, V], f func(K, V) (K2, V2)) Keyed[K2, V2] {
-	return Keyed[K2, V2]{r: addKernel(k.r, "Rekey", f == nil, keyedOut[K2, V2](), func() kernel {
+	return Keyed[K2, V2]{r: build.RowForRow(addKernel(k.r, "Rekey", f == nil, keyedOut[K2, V2](), func() kernel {
 		newKeys, newValues := new(graph.Slice[K2]), new(graph.Slice[V2])
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
 			keys := graph.Rows[K](in.Keys)
@@ -141,7 +141,7 @@ func Rekey[K, V, K2, V2 any](k Keyed[K, V], f func(K, V) (K2, V2)) Keyed[K2, V2]
 			}
 			return out(graph.Batch{Keys: newKeys, Values: newValues})
 		}
-	})}
+	}))}
 }
 
 // FlatRekey calls f with each key and value, and gives the keys and values that it emits.

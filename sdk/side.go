@@ -21,10 +21,12 @@ type Side[V any] struct {
 type sideInput struct {
 	r    build.Ref
 	view func(graph.Batch) (graph.View, error)
+	// list is set unless the view takes one element, or one for each key.
+	list bool
 }
 
 func newSide[V any](r build.Ref, view func(graph.Batch) (V, error)) Side[V] {
-	return Side[V]{&sideInput{r, func(all graph.Batch) (graph.View, error) {
+	return Side[V]{&sideInput{r: r, view: func(all graph.Batch) (graph.View, error) {
 		v, err := view(all)
 		return &v, Final(err)
 	}}}
@@ -37,13 +39,16 @@ func (s Side[V]) declare(d *doStep) {
 	}
 	d.sides = append(d.sides, s.in)
 	d.Sides = append(d.Sides, s.in.r)
-	d.Node.Sides = append(d.Node.Sides, graph.SideInput{View: s.in.view})
+	d.Node.Sides = append(d.Node.Sides, graph.SideInput{View: s.in.view, Unique: !s.in.list})
 }
 
 // Get returns the side input. In a loop it is the current round's.
 func (s Side[V]) Get(ctx *Context) V {
 	for i, key := range ctx.sideKeys {
 		if key == s.in {
+			if ctx.views[i] == nil {
+				panic(graph.Abort{Err: Final(errors.New("it reads a windowed side input where there is no element to give the window"))})
+			}
 			return *ctx.views[i].(*V)
 		}
 	}
@@ -63,10 +68,12 @@ func AsSingle[T any](c Collection[T]) Side[T] {
 
 // AsList makes a side input of all the elements, in any order unless they are sorted.
 func AsList[T any](c Collection[T]) Side[[]T] {
-	return newSide(c.r, func(all graph.Batch) ([]T, error) {
+	side := newSide(c.r, func(all graph.Batch) ([]T, error) {
 		rows := graph.Rows[T](all.Values)
 		return rows[:len(rows):len(rows)], nil
 	})
+	side.in.list = true
+	return side
 }
 
 // AsMap makes a side input for looking values up by key. If a key occurs twice the

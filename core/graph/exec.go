@@ -26,6 +26,16 @@ type Exec struct {
 	// does not exist yet; Update marks it when it sets it.
 	Update func(state Vector, present []bool, entries []int32, deltas Vector, changed []int32) []int32
 	Sink   Sink
+
+	Stream Stream
+	// Timestamps sets dst[i] to the event time of element i.
+	Timestamps func(task *Task, dst []Time, b Batch) error
+	// RowForRow marks a transform that gives one batch for each, row for row.
+	RowForRow bool
+	// WholeTask marks a transform whose output depends on all of a task's input.
+	WholeTask bool
+	// NoEmptyPanes marks a combine that has no result for no values.
+	NoEmptyPanes bool
 }
 
 // Task is one try of one parallel instance.
@@ -45,6 +55,8 @@ type Task struct {
 	// Metrics has an entry for each of Graph.Metrics. A runner keeps the
 	// values of the tries that count.
 	Metrics []MetricValue
+	// Moment is nil unless the operator's input has event time.
+	Moment *Moment
 }
 
 // Err returns nil, or why the task must stop.

@@ -103,6 +103,9 @@ type SideInput struct {
 	// View turns the whole collection into what [Operator.Start] takes. It
 	// keeps the batch. Tasks may share a view.
 	View func(all Batch) (View, error) `json:"-"`
+	// Unique marks a view that takes one element, or one for each key. Of a
+	// collection that fires again and again, it gets the latest.
+	Unique bool `json:"-"`
 }
 
 // View is a side input, ready for use. Only the node's operator looks inside.
@@ -116,6 +119,10 @@ type Output struct {
 	KeyID int `json:"keyID,omitempty"`
 	// ResultType is the user's choice for the edges that leave here, if any.
 	ResultType partitioning.ResultType `json:"resultType,omitempty"`
+	// Windowing is nil for a collection whose elements have no [Stamp].
+	Windowing *Windowing `json:"windowing,omitempty"`
+	// Unbounded marks a collection that may never end. It has a Windowing.
+	Unbounded bool `json:"unbounded,omitempty"`
 }
 
 // Node is one step.
@@ -155,6 +162,8 @@ type Node struct {
 	AllRound  bool `json:"allRound,omitempty"`
 	Replayed  bool `json:"replayed,omitempty"`
 	LastRound bool `json:"lastRound,omitempty"`
+
+	Time *TimeSpec `json:"time,omitempty"`
 
 	Exec Exec `json:"-"`
 }

@@ -18,6 +18,9 @@ type Loop struct {
 	Criterion *Port      `json:"criterion,omitempty"`
 	// MaxRounds is 0 for no cap.
 	MaxRounds int `json:"maxRounds,omitempty"`
+	// Unbounded marks a loop with no rounds, whose feedback flows as it is made.
+	// It ends when its inputs have, and nothing more is fed back.
+	Unbounded bool `json:"unbounded,omitempty"`
 }
 
 // Variable ties a node of KindVariable to its feedback.

@@ -25,6 +25,7 @@ func (g *Graph) Validate() error {
 		}
 		paths[path] = true
 		errs = append(errs, n.Blame(g.validateTypes(n)), n.Blame(g.validateReplication(n)), n.Blame(g.validateScope(n)))
+		errs = append(errs, n.Blame(g.validateTime(n)))
 	}
 	for _, l := range g.Loops {
 		errs = append(errs, g.validateLoop(l))
@@ -40,6 +41,8 @@ var arity = map[Kind][4]int{
 	KindShuffle: {1, 1, 1, 1}, KindCombine: {1, 1, 1, 1}, KindGroup: {1, 2, 1, 1}, KindJoin: {2, 2, 1, 1},
 	KindSort: {1, 1, 1, 1}, KindSink: {1, 1, 0, 0}, KindCollect: {1, 1, 0, 0},
 	KindVariable: {0, 1, 1, 1}, KindEnter: {1, 1, 1, 1}, KindExit: {1, 1, 1, 1}, KindSolution: {2, 2, 2, 2},
+	KindStream: {0, 0, 1, 1}, KindTimestamp: {1, 1, 1, 1}, KindWindow: {1, 1, 1, 1}, KindLate: {1, 1, 2, 2},
+	KindState: {1, 1, 1, many},
 	KindExternal: {0, 1, 0, 1},
 }
 
@@ -79,7 +82,7 @@ func (g *Graph) validateNodeShape(n *Node) error {
 		return fmt.Errorf("unknown kind %q", n.Kind)
 	case len(n.Inputs) < a[0] || len(n.Inputs) > a[1] || len(n.Outputs) < a[2] || len(n.Outputs) > a[3]:
 		return fmt.Errorf("a %s cannot have %d inputs and %d outputs", n.Kind, len(n.Inputs), len(n.Outputs))
-	case len(n.Sides) > 0 && n.Kind != KindTransform:
+	case len(n.Sides) > 0 && n.Kind != KindTransform && n.Kind != KindState:
 		return fmt.Errorf("a %s cannot have side inputs", n.Kind)
 	case (n.Kind == KindExternal) != (n.External != nil):
 		return errors.New("an external step, and no other, names a transform of another SDK")
@@ -117,7 +120,7 @@ func (g *Graph) validateTypes(n *Node) error {
 	for _, in := range n.Inputs {
 		got := g.Output(in.From).Schema
 		switch n.Kind {
-		case KindFlatten, KindShuffle, KindSort, KindVariable, KindEnter, KindExit:
+		case KindFlatten, KindShuffle, KindSort, KindVariable, KindEnter, KindExit, KindTimestamp, KindWindow, KindLate:
 			if want := n.Outputs[0].Schema; !got.Equal(want) {
 				return fmt.Errorf("it takes %v and gives %v", got, want)
 			}
@@ -218,6 +221,9 @@ func (g *Graph) validateLoop(l *Loop) error {
 	}
 	if l.MaxRounds < 0 {
 		fault("the cap of %d rounds is negative", l.MaxRounds)
+	}
+	if l.Unbounded && (l.Criterion != nil || l.MaxRounds != 0) {
+		fault("an unbounded loop has no rounds, so it can have no criterion and no cap")
 	}
 	if l.Criterion != nil && g.Nodes[l.Criterion.Node].Loop != l.ID {
 		fault("the criterion %q is captured from outside the loop", g.Nodes[l.Criterion.Node].Path())

@@ -25,6 +25,7 @@ func (b *Builder) Graph() (*graph.Graph, error) {
 		g.Nodes = append(g.Nodes, &node)
 	}
 	settlePartitioners(g)
+	settleTime(g)
 	errs := slices.Clone(b.errs)
 	// A loop that a broken step left without feedback would only add noise.
 	if len(errs) == 0 || len(g.Loops) == 0 {

@@ -1,0 +1,149 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/build"
+)
+
+// StreamSource is an unbounded input of elements of type T. It has a fixed number
+// of splits, which are read at the same time. A position, of an encodable type P,
+// names a split and a place in it: a resumed run opens those of its checkpoint.
+type StreamSource[T, P any] interface {
+	// Splits returns the position at which each split starts.
+	Splits(ctx context.Context) ([]P, error)
+	// Open starts reading at a position. Tasks call it concurrently.
+	Open(ctx context.Context, position P) (StreamReader[T, P], error)
+}
+
+// StreamReader reads one split of a [StreamSource], on one goroutine.
+type StreamReader[T, P any] interface {
+	// Next waits for elements or for a new watermark, and returns io.EOF if the
+	// split has ended. The runner ends the context whenever it has other work:
+	// Next then returns the context's error, having taken nothing, and may be
+	// called again. It may reuse its slices, but never what elements point to.
+	Next(ctx context.Context) (StreamBatch[T], error)
+	// Position returns the position just after all that Next has returned.
+	Position() P
+	// Close is called once, also after a failure.
+	Close() error
+}
+
+// StreamBatch is some elements, and the watermark that follows them.
+type StreamBatch[T any] struct {
+	Elements []T
+	// Times has each element's timestamp. If it is nil, they all have Watermark.
+	Times []time.Time
+	// Watermark promises that later elements have no earlier timestamp. Those
+	// that break the promise are late. The zero value promises nothing.
+	Watermark time.Time
+}
+
+// StreamOption configures [ReadStream].
+type StreamOption func(*graph.TimeSpec) error
+
+// IdleAfter sets how long a split may give nothing before it stops holding back
+// the watermark of the others. The default is a minute.
+func IdleAfter(d time.Duration) StreamOption {
+	return func(s *graph.TimeSpec) (err error) {
+		s.IdleAfter, err = build.Length("the idle time", d, time.Millisecond)
+		return err
+	}
+}
+
+// ReadStream gives the elements of an unbounded source, in the global window.
+func ReadStream[T, P any](p *Pipeline, source StreamSource[T, P], options ...StreamOption) Collection[T] {
+	spec := &graph.TimeSpec{IdleAfter: build.DefaultIdle}
+	position, err := graph.TypeOf[P]()
+	if err != nil {
+		err = fmt.Errorf("the position type: %w", err)
+	} else if source == nil {
+		err = errors.New("the source is nil")
+	}
+	for _, o := range options {
+		if o != nil {
+			err = errors.Join(err, o(spec))
+		}
+	}
+	return Collection[T]{r: p.builder().Add(build.Step{
+		Node: graph.Node{
+			Kind: graph.KindStream, Name: "ReadStream", Time: spec,
+			Exec: graph.Exec{Stream: &streamExec[T, P]{source, position}},
+		},
+		Outputs: []build.Out{{Value: graph.TypeOf[T]}}, Err: err,
+	})}
+}
+
+type streamExec[T, P any] struct {
+	source   StreamSource[T, P]
+	position *graph.Type
+}
+
+func (s *streamExec[T, P]) PositionType() *graph.Type { return s.position }
+
+func (s *streamExec[T, P]) Splits(ctx context.Context) (graph.Vector, error) {
+	positions, err := s.source.Splits(ctx)
+	if err == nil && (len(positions) < 1 || len(positions) > graph.MaxParallelism) {
+		err = fmt.Errorf("the source has %d splits, outside 1 to %d", len(positions), graph.MaxParallelism)
+	}
+	return &graph.Slice[P]{Rows: positions}, err
+}
+
+func (s *streamExec[T, P]) Open(task *graph.Task, positions graph.Vector, split int) (graph.StreamReader, error) {
+	reader, err := s.source.Open(task.Context, graph.Rows[P](positions)[split])
+	if err != nil {
+		return nil, err
+	}
+	return &streamReader[T, P]{reader: reader}, nil
+}
+
+type streamReader[T, P any] struct {
+	reader StreamReader[T, P]
+	values graph.Slice[T]
+	times  []graph.Time
+	ended  bool
+}
+
+func (r *streamReader[T, P]) Next(ctx context.Context) (graph.StreamEvent, error) {
+	event := graph.StreamEvent{Watermark: graph.MinTime}
+	if r.ended {
+		return event, io.EOF
+	}
+	b, err := r.reader.Next(ctx)
+	n := len(b.Elements)
+	// Only the bare io.EOF is the end: one that is wrapped tells of a failure.
+	r.ended = err == io.EOF //nolint:errorlint
+	interrupted := ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx)))
+	switch {
+	case r.ended && n == 0:
+		return event, io.EOF
+	case err != nil && !r.ended && !interrupted:
+		return event, fmt.Errorf("reading the stream: %w", err)
+	case b.Times != nil && len(b.Times) != n:
+		return event, fmt.Errorf("the source gave %d elements and %d timestamps", n, len(b.Times))
+	case !b.Watermark.IsZero():
+		event.Watermark = graph.TimeOf(b.Watermark)
+	}
+	r.values.Rows, r.times = b.Elements, slices.Grow(r.times[:0], n)[:n]
+	for i, t := range b.Times {
+		r.times[i] = graph.TimeOf(t)
+	}
+	for i := len(b.Times); i < n; i++ {
+		r.times[i] = event.Watermark
+	}
+	event.Values, event.Times = &r.values, r.times
+	return event, nil
+}
+
+func (r *streamReader[T, P]) Position(dst graph.Vector) {
+	all := dst.(*graph.Slice[P])
+	all.Rows = append(all.Rows, r.reader.Position())
+}
+
+func (r *streamReader[T, P]) Close() error { return r.reader.Close() }

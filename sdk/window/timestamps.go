@@ -1,0 +1,69 @@
+package window
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/build"
+	"github.com/millrace/millrace/sdk"
+)
+
+// WatermarkOption configures the watermark that [Timestamps] makes.
+type WatermarkOption func(*graph.TimeSpec) error
+
+// OutOfOrder lets elements come up to d behind the latest, without being late.
+// The default is 0, for timestamps that never go back.
+func OutOfOrder(d time.Duration) WatermarkOption {
+	return func(s *graph.TimeSpec) (err error) {
+		s.Delay, err = build.Length("the time out of order", d, 0)
+		return err
+	}
+}
+
+// IdleAfter sets how long a task may get no element before it stops holding back
+// the watermark of the others. The default is a minute.
+func IdleAfter(d time.Duration) WatermarkOption { return WatermarkOption(sdk.IdleAfter(d)) }
+
+// AdvanceAfter moves the watermark on with the clock once no element has come
+// for d, so that the last windows of a quiet stream fire. Elements that were only
+// held up may then be late. By default the watermark waits for the next element.
+func AdvanceAfter(d time.Duration) WatermarkOption {
+	return func(s *graph.TimeSpec) (err error) {
+		s.AdvanceAfter, err = build.Length("the quiet time", d, time.Millisecond)
+		return err
+	}
+}
+
+// Timestamps gives each element the event time that f finds for it, and puts it
+// in the global window.
+//
+// On an unbounded collection it also replaces the watermark, by one that trails
+// the latest timestamp of each task. Call it before any shuffle, while each task
+// still has one split's elements in order.
+func Timestamps[T any](c sdk.Collection[T], f func(T) time.Time, options ...WatermarkOption) sdk.Collection[T] {
+	spec, err := &graph.TimeSpec{IdleAfter: build.DefaultIdle}, build.NilFunc(f == nil)
+	for _, o := range options {
+		if o != nil {
+			err = errors.Join(err, o(spec))
+		}
+	}
+	stamp := func(task *graph.Task, dst []graph.Time, b graph.Batch) error {
+		stop, rows := task.Stop, graph.Rows[T](b.Values)[:len(dst)]
+		for i := range rows {
+			if stop.Load() {
+				return task.Err()
+			}
+			t := f(rows[i])
+			if dst[i] = graph.TimeOf(t); dst[i] == graph.MinTime || dst[i] == graph.MaxTime {
+				return graph.Final(fmt.Errorf("the timestamp %v is over 292 million years from 1970", t))
+			}
+		}
+		return nil
+	}
+	return build.Wrap[sdk.Collection[T]](build.Add(build.Step{
+		Node:   graph.Node{Kind: graph.KindTimestamp, Name: "Timestamps", Time: spec, Exec: graph.Exec{Timestamps: stamp}},
+		Inputs: []build.Ref{build.Unwrap(c)}, Outputs: build.Same, Err: err,
+	}))
+}
