@@ -164,10 +164,13 @@ func (g *Graph) Timed(n *Node) bool { return g.timeOf(n).Windowing != nil }
 func (g *Graph) Streaming(n *Node) bool { return g.timeOf(n).Unbounded }
 
 func (g *Graph) timeOf(n *Node) Output {
-	if len(n.Outputs) > 0 {
+	switch {
+	case len(n.Outputs) > 0:
 		return n.Outputs[0]
+	case len(n.Inputs) > 0:
+		return g.Output(n.Inputs[0].From)
 	}
-	return g.Output(n.Inputs[0].From)
+	return Output{}
 }
 
 // InputWindowing returns the windowing by which a node groups its inputs: that of

@@ -85,6 +85,9 @@ type run struct {
 
 // Run implements sdk.Runner.
 func (d *Runner) Run(ctx context.Context, g *graph.Graph) (*graph.Outcome, error) {
+	if g.UsesEventTime() {
+		return d.runEvents(ctx, g)
+	}
 	session, err := graph.Begin(ctx, g, 4)
 	if err != nil {
 		return nil, err

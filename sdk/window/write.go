@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/internal/build"
@@ -54,7 +55,7 @@ func Write[T, R any](c sdk.Collection[T], sink Sink[T, R]) (step sdk.Step) {
 			return nil
 		}).Named("ByWindow"))
 		step = build.Wrap[sdk.Step](build.Add(build.Step{
-			Node:   graph.Node{Kind: graph.KindSink, Name: "Write", Exec: graph.Exec{Sink: &rolling[T, R]{sink, receipt}}},
+			Node:   graph.Node{Kind: graph.KindSink, Name: "Write", Exec: graph.Exec{Sink: &rolling[T, R]{sink: sink, receipt: receipt}}},
 			Inputs: []build.Ref{build.Unwrap(sdk.Pairs(sdk.GroupByKey(keyed)))}, Err: err,
 		}))
 	})
@@ -65,6 +66,8 @@ func Write[T, R any](c sdk.Collection[T], sink Sink[T, R]) (step sdk.Step) {
 type rolling[T, R any] struct {
 	sink    Sink[T, R]
 	receipt *graph.Type
+	// publishing keeps calls of Publish apart.
+	publishing sync.Mutex
 }
 
 func (s *rolling[T, R]) ReceiptType() *graph.Type                  { return s.receipt }
@@ -80,6 +83,8 @@ func (s *rolling[T, R]) Publish(ctx context.Context, receipts graph.Vector) erro
 	if len(all) == 0 {
 		return nil
 	}
+	s.publishing.Lock()
+	defer s.publishing.Unlock()
 	return s.sink.Publish(ctx, all)
 }
 

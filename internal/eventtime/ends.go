@@ -1,0 +1,214 @@
+package eventtime
+
+import (
+	"context"
+	"io"
+
+	"github.com/apache/arrow/go/v17/arrow"
+
+	"github.com/millrace/millrace/core/graph"
+)
+
+// Source reads one split of a KindStream.
+type Source struct {
+	env    Env
+	n      *graph.Node
+	out    Receiver
+	reader graph.StreamReader
+	// position is where the split starts.
+	position     graph.Vector
+	mark, active graph.Time
+	part         *Batch
+}
+
+// NewSource returns the source of the task's split. A run that resumes has no
+// positions, and calls Load.
+func NewSource(env Env, n *graph.Node, positions graph.Vector, out Receiver) *Source {
+	s := &Source{env: env, n: n, out: out, mark: graph.MinTime, active: env.Now(), part: NewBatch(n.Outputs[0].Schema)}
+	if positions != nil {
+		s.position = n.Exec.Stream.PositionType().New()
+		s.position.Append(positions, env.Task.Index, env.Task.Index+1)
+	}
+	return s
+}
+
+// Read passes on one event, unless the context ends first. It returns the
+// event's clock, which counts if the source is a script.
+func (s *Source) Read(ctx context.Context) (clock graph.Time, err error) {
+	if s.Ended() {
+		return 0, nil
+	}
+	if s.reader == nil {
+		if s.reader, err = s.n.Exec.Stream.Open(s.env.Task, s.position, 0); err != nil {
+			return 0, err
+		}
+	}
+	event, err := s.reader.Next(ctx)
+	if err == io.EOF { //nolint:errorlint // one that is wrapped tells of a failure
+		s.End()
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	global := graph.GlobalWindow()
+	for lo := 0; lo < len(event.Times); lo += s.env.Task.BatchRows {
+		times := event.Times[lo:min(lo+s.env.Task.BatchRows, len(event.Times))]
+		s.part.Values.View(event.Values, lo, lo+len(times))
+		s.part.Stamps = resized(s.part.Stamps, len(times))
+		for i, t := range times {
+			s.part.Stamps[i] = graph.Stamp{Time: t, Window: global}
+		}
+		if err := s.out(*s.part); err != nil {
+			return 0, err
+		}
+	}
+	if len(event.Times) > 0 || event.Watermark > s.mark {
+		s.mark, s.active = max(s.mark, min(event.Watermark, graph.MaxTime-1)), s.env.Now()
+	}
+	return event.Clock, nil
+}
+
+// End stops reading for good.
+func (s *Source) End() { s.mark = graph.Never }
+
+// Ended reports whether the split has ended.
+func (s *Source) Ended() bool { return s.mark == graph.Never }
+
+// Process implements [Step]. A source has no input.
+func (s *Source) Process(int, Batch) error { return nil }
+
+// Advance implements [Step]. It returns the split's own watermark.
+func (s *Source) Advance(Mark, []graph.Time) (Mark, error) {
+	return Mark{s.mark, !s.Ended() && s.n.Time.IdleAfter > 0 && s.Wake() == graph.Never}, nil
+}
+
+// Wake implements [Step]. It returns when the split will be idle.
+func (s *Source) Wake() graph.Time {
+	if at := s.active + s.n.Time.IdleAfter; !s.Ended() && at > s.env.Now() {
+		return at
+	}
+	return graph.Never
+}
+
+// Save implements [Step].
+func (s *Source) Save(w *Writer) {
+	if s.reader != nil {
+		s.position.SetLen(0)
+		s.reader.Position(s.position)
+	}
+	w.Times(s.mark)
+	w.Vector(s.n.Exec.Stream.PositionType(), s.position)
+}
+
+// Load implements [Step].
+func (s *Source) Load(r *Reader) {
+	r.Times(&s.mark)
+	s.position = r.Vector(s.n.Exec.Stream.PositionType())
+}
+
+// Close implements [Step].
+func (s *Source) Close() error {
+	if s.reader == nil {
+		return nil
+	}
+	return s.reader.Close()
+}
+
+// Sink is the step of a KindSink.
+type Sink struct {
+	stateless
+	// Prompt makes a rolling sink publish after each batch.
+	Prompt   bool
+	env      Env
+	n        *graph.Node
+	writer   graph.SinkWriter
+	opened   bool
+	receipts graph.Vector
+}
+
+// Process implements [Step].
+func (s *Sink) Process(_ int, b Batch) error {
+	if err := s.open(); err != nil {
+		return err
+	}
+	if err := s.writer.Write(b.Batch); err != nil {
+		return err
+	}
+	rolling, ok := s.n.Exec.Sink.(graph.RollingSink)
+	if !ok || !s.Prompt {
+		return nil
+	}
+	receipts, err := s.Take()
+	if err != nil {
+		return err
+	}
+	return rolling.Publish(s.env.Task.Context, receipts)
+}
+
+func (s *Sink) open() error {
+	if s.writer != nil {
+		return nil
+	}
+	writer, err := s.n.Exec.Sink.Open(s.env.Task)
+	if err == nil {
+		s.writer, s.opened = writer, true
+	}
+	return err
+}
+
+// Take closes the writer, and returns the receipts since it was last called.
+func (s *Sink) Take() (graph.Vector, error) {
+	if !s.opened { // a task with no elements has a writer too
+		if err := s.open(); err != nil {
+			return nil, err
+		}
+	}
+	receipts, writer := s.receipts, s.writer
+	if s.receipts, s.writer = s.n.Exec.Sink.ReceiptType().New(), nil; writer == nil {
+		return receipts, nil
+	}
+	return receipts, writer.Close(receipts)
+}
+
+// Close implements [Step].
+func (s *Sink) Close() error {
+	if s.writer != nil {
+		s.writer.Discard()
+	}
+	return nil
+}
+
+// Collect is the step of a KindCollect.
+type Collect struct {
+	stateless
+	schema graph.Schema
+	rows   graph.Batch
+}
+
+// Process implements [Step].
+func (c *Collect) Process(_ int, b Batch) error {
+	c.rows.Append(b.Batch, 0, b.Len())
+	return nil
+}
+
+// Records returns what the step has collected.
+func (c *Collect) Records() ([]arrow.Record, error) {
+	const rows = 1024
+	var records []arrow.Record
+	part := c.schema.New()
+	for lo := 0; lo < c.rows.Len(); lo += rows {
+		part.View(c.rows, lo, min(lo+rows, c.rows.Len()))
+		rec, err := c.schema.Encode(part)
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, rec)
+	}
+	return records, nil
+}
+
+// Save implements [Step].
+func (c *Collect) Save(w *Writer) { w.Rows(c.schema, c.rows) }
+
+// Load implements [Step].
+func (c *Collect) Load(r *Reader) { c.rows = r.Rows(c.schema) }

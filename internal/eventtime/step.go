@@ -1,0 +1,166 @@
+// Package eventtime holds what the local runners share of event time: a plain,
+// row-at-a-time [Step] for each kind of node, and the lowering of bounded windowed
+// work to a graph with no event time. It schedules nothing.
+package eventtime
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/millrace/millrace/core/graph"
+)
+
+// Batch is elements with their stamps. It is lent, as a graph.Batch is.
+type Batch struct {
+	graph.Batch
+	Stamps []graph.Stamp
+}
+
+// NewBatch returns an empty batch.
+func NewBatch(s graph.Schema) *Batch { return &Batch{Batch: s.New()} }
+
+// Clear empties the batch.
+func (b *Batch) Clear() {
+	b.Reset()
+	b.Stamps = b.Stamps[:0]
+}
+
+// Add appends rows lo to hi-1 of src.
+func (b *Batch) Add(src Batch, lo, hi int) {
+	b.Append(src.Batch, lo, hi)
+	b.Stamps = append(b.Stamps, src.Stamps[lo:hi]...)
+}
+
+// Pick appends the chosen rows of src.
+func (b *Batch) Pick(src Batch, rows []int32) {
+	b.Gather(src.Batch, rows)
+	for _, r := range rows {
+		b.Stamps = append(b.Stamps, src.Stamps[r])
+	}
+}
+
+// Fill gives a stamp to the rows that have none yet.
+func (b *Batch) Fill(s graph.Stamp) {
+	for range b.Len() - len(b.Stamps) {
+		b.Stamps = append(b.Stamps, s)
+	}
+}
+
+// Flush passes the batch on, unless it is empty, and empties it.
+func (b *Batch) Flush(out Receiver) error {
+	if len(b.Stamps) == 0 {
+		return nil
+	}
+	defer b.Clear()
+	return out(*b)
+}
+
+// Receiver takes batches.
+type Receiver func(Batch) error
+
+// Mark is a watermark. An idle one does not hold others back.
+type Mark struct {
+	Time graph.Time
+	Idle bool
+}
+
+// Start returns the mark of an input of which nothing is known.
+func Start() Mark { return Mark{Time: graph.MinTime} }
+
+// Least returns the watermark of several inputs together. It can be lower than an
+// earlier result, once an idle input wakes.
+func Least(marks []Mark) Mark {
+	least, idle := graph.Never, Mark{Time: graph.MinTime}
+	for _, m := range marks {
+		if m.Idle {
+			idle = Mark{max(idle.Time, m.Time), true}
+		} else {
+			least = min(least, m.Time)
+		}
+	}
+	// An input that has ended says nothing of those that are only idle.
+	if idle.Idle && least >= graph.MaxTime {
+		return idle
+	}
+	return Mark{Time: least}
+}
+
+// Step is one task's instance of a node. Call its methods inside the node's Guard.
+type Step interface {
+	// Process takes a batch of an input. Side inputs are numbered after the others.
+	Process(input int, b Batch) error
+	// Advance takes the watermarks of the inputs and of each side input, which
+	// never go back. It does what they and the clock make due, and returns the
+	// watermark of its outputs.
+	Advance(in Mark, sides []graph.Time) (Mark, error)
+	// Wake returns the processing time at which Advance next has work, or graph.Never.
+	Wake() graph.Time
+	// Save writes the step's state, which Load gives to a fresh step.
+	Save(*Writer)
+	Load(*Reader)
+	Close() error
+}
+
+// Env is the surroundings of a step.
+type Env struct {
+	Graph *graph.Graph
+	Task  *graph.Task
+	// Now returns the processing time.
+	Now func() graph.Time
+}
+
+// WallClock is the processing time of a run with no script.
+func WallClock() graph.Time { return graph.Time(time.Now().UnixMilli()) }
+
+// CountLate records elements that came after their window expired.
+func (e Env) CountLate(n int64) {
+	for i, m := range slices.Backward(e.Graph.Metrics) {
+		if m.Name == graph.LateMetric {
+			e.Task.Metrics[i].Sum += n
+			return
+		}
+	}
+}
+
+// New returns a step of a node that has inputs, with a receiver for each output.
+func New(env Env, n *graph.Node, outputs []Receiver) (Step, error) {
+	switch n.Kind {
+	case graph.KindTransform, graph.KindState:
+		return newTransform(env, n, outputs), nil
+	case graph.KindCombine, graph.KindGroup, graph.KindJoin:
+		return newGrouping(env, n, outputs[0]), nil
+	case graph.KindTimestamp:
+		return &timestamps{env: env, n: n, out: outputs[0], latest: graph.MinTime, mark: graph.MinTime, active: env.Now()}, nil
+	case graph.KindWindow:
+		return &assign{windows: n.Time.Windowing.Windows, limit: env.Task.BatchRows, out: outputs[0], copies: NewBatch(n.Outputs[0].Schema)}, nil
+	case graph.KindLate:
+		return &lateSplit{env: env, n: n, outputs: outputs, part: NewBatch(n.Outputs[0].Schema), mark: graph.MinTime}, nil
+	case graph.KindFlatten, graph.KindShuffle, graph.KindVariable, graph.KindEnter, graph.KindExit:
+		return pass{out: outputs[0]}, nil
+	case graph.KindSink:
+		return &Sink{env: env, n: n, receipts: n.Exec.Sink.ReceiptType().New()}, nil
+	case graph.KindCollect:
+		schema := env.Graph.Output(n.Inputs[0].From).Schema
+		return &Collect{schema: schema, rows: schema.New()}, nil
+	}
+	return nil, fmt.Errorf("a %s cannot run on windowed or unbounded data here", n.Kind)
+}
+
+// stateless has the methods of a step that keeps nothing.
+type stateless struct{}
+
+func (stateless) Advance(in Mark, _ []graph.Time) (Mark, error) { return in, nil }
+func (stateless) Wake() graph.Time                              { return graph.Never }
+func (stateless) Save(*Writer)                                  {}
+func (stateless) Load(*Reader)                                  {}
+func (stateless) Close() error                                  { return nil }
+
+type pass struct {
+	stateless
+	out Receiver
+}
+
+func (p pass) Process(_ int, b Batch) error { return p.out(b) }
+
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -1,0 +1,326 @@
+package eventtime
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/millrace/millrace/core/graph"
+)
+
+// ErrNoWindow is the error of an operator that emits where no element gives it a window.
+var ErrNoWindow = errors.New("it emits at the start or the end of its task, where there is no window to put the element in: " +
+	"keep elements in a Stateful step instead")
+
+// transform is the step of a KindTransform or a KindState. It feeds an ordinary
+// operator with runs of elements that have one stamp, and gives that to its output.
+type transform struct {
+	env       Env
+	n         *graph.Node
+	windowing *graph.Windowing
+	schema    graph.Schema
+	task      graph.Task
+	moment    graph.Moment
+	op        graph.Operator // nil until it starts
+	// windowless is set while the operator may not emit.
+	windowless, finished bool
+	run                  graph.Batch
+	passing              []graph.Stamp // the stamps of a batch that goes row for row
+	outputs              []Receiver
+	buffers              []*Batch
+
+	sides []*sideStore
+	views []graph.View
+	// waiting holds the elements whose side inputs are not ready, by window.
+	waiting map[graph.Window]*waiting
+
+	cells *cells[memory] // nil without state
+	key   graph.Vector
+}
+
+type waiting struct {
+	rows     *Batch
+	earliest graph.Time
+}
+
+func newTransform(env Env, n *graph.Node, outputs []Receiver) *transform {
+	s := &transform{
+		env: env, n: n, windowing: env.Graph.InputWindowing(n), schema: env.Graph.Output(n.Inputs[0].From).Schema,
+		task: *env.Task, outputs: outputs, views: make([]graph.View, len(n.Sides)), waiting: map[graph.Window]*waiting{},
+	}
+	s.task.Moment, s.moment.Watermark, s.run = &s.moment, graph.MinTime, s.schema.New()
+	for _, out := range n.Outputs {
+		s.buffers = append(s.buffers, NewBatch(out.Schema))
+	}
+	for _, side := range n.Sides {
+		s.sides = append(s.sides, newSideStore(env.Graph, side))
+	}
+	if n.Kind == graph.KindState {
+		s.cells, s.key = newCells[memory](s.schema.Key), s.schema.Key.New()
+	}
+	return s
+}
+
+func (s *transform) receiver(i int) graph.Receiver {
+	if s.n.Exec.RowForRow {
+		return func(b graph.Batch) error { return s.outputs[i](Batch{b, s.passing}) }
+	}
+	buffer := s.buffers[i]
+	return func(b graph.Batch) error {
+		if s.windowless {
+			return graph.Final(ErrNoWindow)
+		}
+		buffer.Append(b, 0, b.Len())
+		if buffer.Fill(s.moment.Stamp); len(buffer.Stamps) < s.task.BatchRows {
+			return nil
+		}
+		return buffer.Flush(s.outputs[i])
+	}
+}
+
+func (s *transform) flush() error {
+	for i, buffer := range s.buffers {
+		if err := buffer.Flush(s.outputs[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// outside calls the operator with no element at hand. It sees the side inputs
+// that are in the global window, and can emit only if that is its own.
+func (s *transform) outside(f func() error) error {
+	s.moment.Stamp, s.moment.State = graph.Stamp{Time: graph.MaxTime, Window: graph.GlobalWindow()}, nil
+	for i, side := range s.sides {
+		if s.views[i] = nil; side.windows.Kind == graph.GlobalWindows {
+			view, err := side.view(s.moment.Window)
+			if err != nil && !side.from.Unbounded {
+				return err
+			}
+			s.views[i] = view
+		}
+	}
+	s.windowless = s.windowing.Kind != graph.GlobalWindows
+	defer func() { s.windowless = false }()
+	return f()
+}
+
+func (s *transform) start() error {
+	if s.op == nil {
+		s.op = s.n.Exec.Transform()
+	}
+	receivers := make([]graph.Receiver, len(s.outputs))
+	for i := range receivers {
+		receivers[i] = s.receiver(i)
+	}
+	return s.outside(func() error { return s.op.Start(&s.task, s.views, receivers) })
+}
+
+// enter makes the operator ready for a call with a stamp.
+func (s *transform) enter(stamp graph.Stamp) (err error) {
+	if s.op == nil {
+		if err := s.start(); err != nil {
+			return err
+		}
+	} else if stamp.Window == s.moment.Window {
+		s.moment.Stamp = stamp
+		return nil
+	}
+	s.moment.Stamp = stamp
+	for i, side := range s.sides {
+		if s.views[i], err = side.view(stamp.Window); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// begin starts a call from outside, since which the side inputs may have changed.
+func (s *transform) begin() { s.moment.Window, s.moment.Clock = graph.Window{}, s.env.Now() }
+
+func (s *transform) Process(input int, b Batch) error {
+	switch {
+	case input > 0 && s.finished:
+		return nil
+	case input > 0:
+		return s.sides[input-1].add(b)
+	case s.n.Exec.RowForRow:
+		if err := s.enter(graph.NoStamp()); err != nil {
+			return err
+		}
+		s.passing = b.Stamps
+		return s.op.Process(b.Batch)
+	}
+	s.begin()
+	for lo, hi := 0, 0; lo < len(b.Stamps); lo = hi {
+		hi = WindowRun(b.Stamps, lo)
+		switch w := b.Stamps[lo].Window; {
+		case s.forgotten(w):
+			s.env.CountLate(int64(hi - lo))
+		case s.waiting[w] != nil || !s.ready(w):
+			s.wait(b, lo, hi)
+		default:
+			if err := s.feed(b, lo, hi); err != nil {
+				return err
+			}
+		}
+	}
+	return s.flush()
+}
+
+func (s *transform) ready(w graph.Window) bool {
+	return !slices.ContainsFunc(s.sides, func(side *sideStore) bool { return !side.ready(w) })
+}
+
+// forgotten reports whether the state or the side inputs of a window may be gone.
+func (s *transform) forgotten(w graph.Window) bool {
+	return s.windowing.Expiry(w) <= s.moment.Watermark &&
+		(s.cells != nil || slices.ContainsFunc(s.sides, func(side *sideStore) bool { return side.windows.Kind != graph.GlobalWindows }))
+}
+
+func (s *transform) wait(b Batch, lo, hi int) {
+	held := s.waiting[b.Stamps[lo].Window]
+	if held == nil {
+		held = &waiting{NewBatch(s.schema), graph.Never}
+		s.waiting[b.Stamps[lo].Window] = held
+	}
+	held.rows.Add(b, lo, hi)
+	for _, stamp := range b.Stamps[lo:hi] {
+		held.earliest = min(held.earliest, stamp.Time)
+	}
+}
+
+func (s *transform) feed(b Batch, lo, hi int) error {
+	for lo < hi {
+		end := lo + 1
+		for s.cells == nil && end < hi && b.Stamps[end] == b.Stamps[lo] {
+			end++
+		}
+		err := s.enter(b.Stamps[lo])
+		if err != nil {
+			return err
+		}
+		if s.run.View(b.Batch, lo, end); s.cells == nil {
+			err = s.op.Process(s.run)
+		} else {
+			err = s.remember(b, lo)
+		}
+		if err != nil {
+			return err
+		}
+		lo = end
+	}
+	return nil
+}
+
+func (s *transform) Advance(in Mark, sides []graph.Time) (Mark, error) {
+	if s.finished || len(sides) == 0 && s.cells == nil && !s.n.LongForm && in.Time != graph.Never {
+		return in, nil
+	}
+	s.begin()
+	for i, t := range sides {
+		if s.sides[i].mark < t { // a shared store is complete already
+			s.sides[i].mark = t
+		}
+	}
+	mark := in.Time
+	if len(s.waiting) > 0 {
+		for _, w := range InOrder(s.waiting) {
+			held := s.waiting[w]
+			if !s.ready(w) {
+				mark, in.Idle = min(mark, held.earliest), false
+				continue
+			}
+			delete(s.waiting, w)
+			if err := s.feed(*held.rows, 0, held.rows.Len()); err != nil {
+				return in, err
+			}
+		}
+	}
+	// The operator's Finish may read the side inputs in the global window.
+	if mark == graph.Never && slices.ContainsFunc(s.sides, func(side *sideStore) bool {
+		return side.windows.Kind == graph.GlobalWindows && !side.ready(graph.GlobalWindow())
+	}) {
+		mark = graph.MaxTime
+	}
+	before := s.moment.Watermark
+	if err := s.reach(max(before, mark)); err != nil {
+		return in, err
+	}
+	for _, side := range s.sides {
+		if side.from.Unbounded && before < mark && mark < graph.MaxTime {
+			side.forget(mark - s.windowing.Lateness)
+		}
+	}
+	return Mark{s.moment.Watermark, in.Idle}, s.flush()
+}
+
+// reach moves the step's own watermark.
+func (s *transform) reach(mark graph.Time) error {
+	if s.cells != nil {
+		if err := s.fireTimers(mark); err != nil {
+			return err
+		}
+	}
+	if s.moment.Watermark = mark; mark != graph.Never {
+		return nil
+	}
+	s.finished = true
+	if s.op == nil {
+		if err := s.start(); err != nil {
+			return err
+		}
+	}
+	if err := s.outside(s.op.Finish); err != nil || s.n.Loop == 0 || !s.n.LongForm {
+		return err
+	}
+	s.task.Closing = true
+	if err := s.start(); err != nil {
+		return err
+	}
+	return s.outside(s.op.Finish)
+}
+
+func (s *transform) Wake() graph.Time {
+	if s.cells == nil {
+		return graph.Never
+	}
+	return s.cells.next(byClock)
+}
+
+func (s *transform) Close() error {
+	if s.op == nil {
+		return nil
+	}
+	return s.op.Close()
+}
+
+func (s *transform) Save(w *Writer) {
+	w.Times(s.moment.Watermark)
+	w.Bools(s.finished)
+	for _, side := range s.sides {
+		side.save(w)
+	}
+	w.Int(len(s.waiting))
+	for _, window := range InOrder(s.waiting) {
+		w.Batch(s.schema, s.waiting[window].rows)
+	}
+	if s.cells != nil {
+		s.cells.save(w, func(m *memory) { w.State(s.n.Time, m.KeyState) })
+	}
+}
+
+func (s *transform) Load(r *Reader) {
+	r.Times(&s.moment.Watermark)
+	r.Bools(&s.finished)
+	for _, side := range s.sides {
+		side.load(r)
+	}
+	r.Each(func() {
+		if b := r.Batch(s.schema); r.Err == nil && b.Len() > 0 {
+			s.wait(*b, 0, b.Len())
+		}
+	})
+	if s.cells != nil {
+		s.cells.load(r, func(m *memory) { m.KeyState = r.State(s.n.Time) })
+	}
+}
