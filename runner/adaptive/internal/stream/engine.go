@@ -1,0 +1,329 @@
+// Package stream is the adaptive runner's engine for unbounded graphs.
+//
+// Steps fuse into stages, and every task of every stage runs at once. A task has
+// one bounded inbox, which carries batches, watermarks and the coordinator's
+// requests in order, so a slow task holds back those before it.
+//
+// The coordinator's one tool is the sweep: it asks each stage in turn to do
+// something, and waits for the answer. A task answers after sending on all that it
+// has, so by a stage's turn it has seen everything from the stages before. A
+// sweep in which the tasks then wait gives a consistent checkpoint.
+package stream
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/eventtime"
+)
+
+// Config sets a run up.
+type Config struct {
+	Parallelism, BatchRows int
+	// Batch runs the bounded part of the graph.
+	Batch eventtime.BatchRunner
+	// WorkDir, if set, gets a checkpoint after each Interval. Resume starts from
+	// the one that is there, which must be of the same graph and Arguments.
+	WorkDir   string
+	Interval  time.Duration
+	Resume    bool
+	Arguments []string
+}
+
+type engine struct {
+	Config
+	g    *graph.Graph
+	job  *eventtime.Job
+	plan *plan
+
+	ctx  context.Context
+	fail context.CancelCauseFunc
+	stop atomic.Bool
+	// ended gets a value from each split that ends.
+	ended  chan struct{}
+	splits int
+
+	// scripted says that clock is the processing time.
+	scripted bool
+	clock    atomic.Int64
+	// fedBack counts the batches that loops have fed back, and closing says that they have ended.
+	fedBack atomic.Int64
+	closing atomic.Bool
+	drained bool
+
+	store       *store // nil without a work directory
+	resumed     bool
+	checkpoints int
+}
+
+// Run runs a graph that has unbounded collections.
+func Run(ctx context.Context, g *graph.Graph, c Config) (_ *graph.Outcome, err error) {
+	start := time.Now()
+	e := &engine{Config: c, g: g}
+	var saved *checkpoint
+	if c.WorkDir != "" {
+		if e.store, saved, err = openStore(ctx, g, c); err != nil {
+			return nil, err
+		}
+		defer e.store.close()
+	}
+	if e.job, err = eventtime.Begin(ctx, g, Live(g), e.store != nil); err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, e.job.Abort(ctx)) }()
+	if err := e.job.RunBatch(ctx, c.Batch); err != nil {
+		return nil, err
+	}
+	e.ctx, e.fail = context.WithCancelCause(ctx)
+	defer e.fail(nil)
+	defer context.AfterFunc(e.ctx, func() { e.stop.Store(true) })()
+	if err := e.build(saved); err != nil {
+		return nil, errors.Join(err, e.closeSteps())
+	}
+	if err = errors.Join(e.execute(saved), e.closeSteps()); err == nil {
+		err = e.job.Commit(ctx, e.job.Receipts)
+	}
+	outcome := e.job.Outcome
+	for t := range e.plan.tasks() {
+		graph.MergeMetrics(outcome.Metrics, t.Metrics)
+	}
+	outcome.Report = e.report(outcome.Report, time.Since(start))
+	return outcome, err
+}
+
+func (e *engine) now() graph.Time {
+	if e.scripted {
+		return graph.Time(e.clock.Load())
+	}
+	return eventtime.WallClock()
+}
+
+// build makes the tasks, fresh or as a checkpoint has them.
+func (e *engine) build(saved *checkpoint) error {
+	e.plan = new(plan)
+	positions := map[int]graph.Vector{}
+	for _, n := range e.g.Nodes {
+		if n.Kind != graph.KindStream {
+			continue
+		}
+		if e.scripted = e.scripted || n.Time.Scripted; saved != nil {
+			continue
+		}
+		if err := n.Guard(func() (err error) { positions[n.ID], err = n.Exec.Stream.Splits(e.ctx); return err }); err != nil {
+			return err
+		}
+	}
+	e.plan = newPlan(e.g, func(n *graph.Node) int {
+		switch {
+		case saved != nil:
+			return saved.tasks[n.ID] // keys must meet their state
+		case n.Kind == graph.KindStream:
+			return positions[n.ID].Len()
+		}
+		return e.Parallelism
+	})
+	for _, s := range e.plan.stages {
+		for i := range e.plan.Tasks[s.nodes[0].ID] {
+			s.tasks = append(s.tasks, newTask(e, s, i))
+		}
+	}
+	for t := range e.plan.tasks() {
+		if err := t.connect(positions[t.stage.nodes[0].ID]); err != nil {
+			return err
+		}
+		if t.source != nil {
+			e.splits++
+		}
+	}
+	e.ended = make(chan struct{}, e.splits)
+	if e.resumed = saved != nil; e.resumed {
+		return e.restore(saved)
+	}
+	return nil
+}
+
+func (e *engine) closeSteps() (err error) {
+	for t := range e.plan.tasks() {
+		for _, l := range t.chain {
+			if l.step != nil {
+				err = errors.Join(err, l.n.Guard(l.step.Close))
+			}
+		}
+	}
+	return err
+}
+
+// execute runs the tasks to the end, and gathers their results.
+func (e *engine) execute(saved *checkpoint) error {
+	if saved != nil {
+		if err := e.publish(saved); err != nil {
+			return err
+		}
+		if saved.drained {
+			return errors.New("the run in the work directory was drained, which closed its windows for good: there is nothing to resume")
+		}
+	}
+	var running sync.WaitGroup
+	quit := make(chan struct{})
+	for t := range e.plan.tasks() {
+		running.Go(func() {
+			// A step may end the goroutine without returning.
+			err := errors.New("a step called runtime.Goexit")
+			defer func() {
+				if err != nil {
+					e.fail(t.stage.nodes[0].Blame(err))
+				}
+			}()
+			if err = t.run(quit); err != nil && e.ctx.Err() != nil {
+				err = nil
+			}
+		})
+	}
+	err := e.coordinate()
+	if err != nil {
+		e.fail(err)
+	}
+	close(quit)
+	running.Wait()
+	if e.ctx.Err() != nil {
+		return context.Cause(e.ctx)
+	}
+	for t := range e.plan.tasks() {
+		for _, l := range t.chain {
+			if err := e.job.Gather(l.n, l.step); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (e *engine) coordinate() error {
+	// Bounded data goes first, so that no stream piles up waiting for a side input.
+	if err := e.sweep((*task).feed, nil); err != nil {
+		return err
+	}
+	if err := e.sweep((*task).startReading, nil); err != nil {
+		return err
+	}
+	if err := e.stream(); err != nil {
+		return err
+	}
+	if err := e.settle(); err != nil {
+		return err
+	}
+	e.closing.Store(true)
+	if err := e.settle(); err != nil {
+		return err
+	}
+	return e.checkpoint()
+}
+
+// stream plays the scripts and takes checkpoints, until every split has ended.
+func (e *engine) stream() error {
+	var due <-chan time.Time
+	timer := time.NewTimer(e.Interval)
+	defer timer.Stop()
+	if e.store != nil {
+		due = timer.C
+	}
+	var scripts []*task
+	for t := range e.plan.tasks() {
+		if t.source != nil && t.stage.nodes[0].Time.Scripted {
+			scripts = append(scripts, t)
+		}
+	}
+	always := make(chan struct{})
+	close(always)
+	for drain, left := graph.Draining(e.ctx), e.splits; left > 0; {
+		var play <-chan struct{}
+		if len(scripts) > 0 {
+			play = always
+		}
+		var err error
+		select {
+		case <-e.ctx.Done():
+			return context.Cause(e.ctx)
+		case <-e.ended:
+			left--
+		case <-drain:
+			drain, scripts, e.drained = nil, nil, true
+			err = e.sweep((*task).endReading, nil)
+		case <-due:
+			err = e.checkpoint()
+			timer.Reset(e.Interval)
+		case <-play:
+			scripts, err = e.play(scripts)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// play runs one event of each script, and returns those that have more.
+func (e *engine) play(scripts []*task) ([]*task, error) {
+	for _, t := range scripts {
+		err := e.ask([]*task{t}, func(t *task) error { return t.read(e.ctx) }, nil)
+		if err == nil {
+			err = e.settle()
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(scripts, func(t *task) bool { return t.source.Ended() }), nil
+}
+
+// settle sweeps until a sweep feeds nothing back.
+func (e *engine) settle() error {
+	for {
+		before := e.fedBack.Load()
+		if err := e.sweep(func(*task) error { return nil }, nil); err != nil || e.fedBack.Load() == before {
+			return err
+		}
+	}
+}
+
+// request is work for a task's own goroutine.
+type request struct {
+	do   func(*task) error
+	done chan<- struct{}
+	// hold, if set, stops the task after the work until it is closed.
+	hold <-chan struct{}
+}
+
+func (e *engine) sweep(do func(*task) error, hold <-chan struct{}) error {
+	for _, s := range e.plan.stages {
+		if err := e.ask(s.tasks, do, hold); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *engine) ask(tasks []*task, do func(*task) error, hold <-chan struct{}) error {
+	done := make(chan struct{}, len(tasks))
+	for _, t := range tasks {
+		if err := t.post(message{request: &request{do, done, hold}}); err != nil {
+			return err
+		}
+		if t.source != nil {
+			t.interrupt()
+		}
+	}
+	for range tasks {
+		select {
+		case <-done:
+		case <-e.ctx.Done():
+			return context.Cause(e.ctx)
+		}
+	}
+	return nil
+}

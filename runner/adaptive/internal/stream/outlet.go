@@ -1,0 +1,143 @@
+package stream
+
+import (
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/core/partitioning"
+	"github.com/millrace/millrace/internal/eventtime"
+)
+
+// message is a request, or a batch and then a watermark, either of which may be missing.
+type message struct {
+	request *request
+
+	// edge numbers the edge among those of the receiving stage.
+	edge  int
+	batch *eventtime.Batch
+	// pool takes the batch back.
+	pool chan *eventtime.Batch
+
+	slot *slot
+	mark eventtime.Mark
+}
+
+func (m message) release() {
+	m.batch.Clear()
+	select {
+	case m.pool <- m.batch:
+	default:
+	}
+}
+
+// slot is a producer's place in a task's marks.
+type slot struct{ role, index int }
+
+// outlet is one task's end of an edge to another stage.
+type outlet struct {
+	from    *link
+	edge    eventtime.Edge
+	number  int
+	schema  graph.Schema
+	limit   int
+	router  *eventtime.Router
+	targets []*task
+	// slots and buffers are by target. One with no slot gets no watermarks.
+	slots   []*slot
+	buffers []*eventtime.Batch
+	pool    chan *eventtime.Batch
+	sent    eventtime.Mark
+	// partials, if set, folds the rows before they are sent.
+	partials *tables
+}
+
+func newOutlet(t *task, from *link, to *stage, number int) (o *outlet, err error) {
+	g, edge, n := t.e.g, to.edges[number], len(to.tasks)
+	o = &outlet{
+		from: from, edge: edge, number: number, schema: g.Output(edge.From).Schema, limit: t.BatchRows, targets: to.tasks,
+		slots: make([]*slot, n), buffers: make([]*eventtime.Batch, n), pool: make(chan *eventtime.Batch, n+inboxSize), sent: eventtime.Start(),
+	}
+	for i, target := range to.tasks {
+		if !edge.Feedback && (edge.Partitioner != partitioning.Forward || i == t.Index) {
+			role := max(0, edge.Input-len(edge.To.Inputs)+1)
+			o.slots[i], target.marks[role] = &slot{role, len(target.marks[role])}, append(target.marks[role], eventtime.Start())
+		}
+	}
+	if tabular(g, edge.To) {
+		if o.partials, err = newTables(&t.Task, edge.To, o.schema); err != nil {
+			return nil, err
+		}
+		o.schema.Value = edge.To.Exec.Combiner.Accumulator()
+	}
+	o.router, err = eventtime.NewRouter(g, edge, t.Index, n)
+	return o, err
+}
+
+func (o *outlet) write(b eventtime.Batch) error {
+	if o.partials == nil {
+		return o.route(b)
+	}
+	return o.edge.To.Guard(func() error {
+		if err := o.partials.fold(b, false); err != nil || o.partials.entries < maxPartials {
+			return err
+		}
+		return o.partials.ship(graph.Never, o.route)
+	})
+}
+
+func (o *outlet) route(b eventtime.Batch) error {
+	return o.router.Route(b, func(to int, rows []int32) error {
+		if o.buffers[to] == nil {
+			select {
+			case o.buffers[to] = <-o.pool:
+			default:
+				o.buffers[to] = eventtime.NewBatch(o.schema)
+			}
+		}
+		buffer := o.buffers[to]
+		if rows == nil {
+			buffer.Add(b, 0, len(b.Stamps))
+		} else {
+			buffer.Pick(b, rows)
+		}
+		if len(buffer.Stamps) < o.limit {
+			return nil
+		}
+		return o.send(to, nil)
+	})
+}
+
+func (o *outlet) send(to int, s *slot) error {
+	m := message{edge: o.number, batch: o.buffers[to], pool: o.pool, slot: s, mark: o.sent}
+	if o.buffers[to] = nil; o.edge.Feedback {
+		o.targets[to].feedBack(m)
+		return nil
+	}
+	return o.targets[to].post(m)
+}
+
+// flush sends the buffers and the watermark, after the partial results of the
+// windows that it closes, or of all windows.
+func (o *outlet) flush(all bool) error {
+	mark := o.from.out
+	if o.partials != nil {
+		upTo := mark.Time
+		if all || mark.Idle { // the others will go on without this task
+			upTo = graph.Never
+		}
+		if err := o.edge.To.Guard(func() error { return o.partials.ship(upTo, o.route) }); err != nil {
+			return err
+		}
+	}
+	moved := mark != o.sent
+	o.sent = mark
+	for to, s := range o.slots {
+		if !moved {
+			s = nil
+		}
+		if s != nil || o.buffers[to] != nil {
+			if err := o.send(to, s); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,372 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/eventtime"
+)
+
+const (
+	// inboxSize is how many batches may wait for a task.
+	inboxSize = 8
+	// While more than an inbox of feedback waits, a task takes one message from
+	// outside its loop for this many turns.
+	feedbackTurns = 64
+)
+
+// task is one instance of a stage. All but its inbox, its nudge, its feedback and
+// cancelRead belong to its goroutine.
+type task struct {
+	graph.Task
+	e     *engine
+	stage *stage
+	chain []*link
+
+	inbox chan message
+	// nudge says that a timer is due or feedback waits.
+	nudge chan struct{}
+	timer *time.Timer
+	armed graph.Time
+
+	feedbackMu sync.Mutex
+	feedback   []message
+
+	// marks has the watermark of each producer: first of the inputs, then of each side input.
+	marks [][]eventtime.Mark
+	in    eventtime.Mark
+	sides []graph.Time
+	// rows counts what has come by each of the stage's edges.
+	rows []int64
+
+	source     *eventtime.Source // nil unless the head is a stream
+	reading    bool
+	reported   bool // that the split has ended
+	cancelRead atomic.Pointer[context.CancelFunc]
+
+	outlets []*outlet
+	// saved and staged are the task's part of the checkpoint being taken.
+	saved  []byte
+	staged []staged
+}
+
+// link is a node in a task.
+type link struct {
+	n      *graph.Node
+	step   eventtime.Step // nil in a feed
+	parent *link
+	out    eventtime.Mark
+	// readers has the receivers of each output.
+	readers [][]eventtime.Receiver
+}
+
+func (l *link) emit(output int) eventtime.Receiver {
+	return func(b eventtime.Batch) error {
+		for _, read := range l.readers[output] {
+			if err := read(b); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func (l *link) process(input int, b eventtime.Batch) error {
+	return l.n.Guard(func() error { return l.step.Process(input, b) })
+}
+
+func newTask(e *engine, s *stage, index int) *task {
+	head := s.nodes[0]
+	return &task{
+		Task: graph.Task{
+			Context: e.ctx, Stop: &e.stop, Index: index, Parallelism: e.plan.Tasks[head.ID], Run: e.job.Run,
+			Attempt: fmt.Sprintf("s%d-%d", head.ID, index), BatchRows: e.BatchRows, Metrics: make([]graph.MetricValue, len(e.g.Metrics)),
+		},
+		e: e, stage: s, inbox: make(chan message, inboxSize), nudge: make(chan struct{}, 1), armed: graph.Never,
+		marks: make([][]eventtime.Mark, 1+len(head.Sides)), in: eventtime.Start(),
+		sides: slices.Repeat([]graph.Time{graph.MinTime}, len(head.Sides)), rows: make([]int64, len(s.edges)),
+	}
+}
+
+func (t *task) env() eventtime.Env { return eventtime.Env{Graph: t.e.g, Task: &t.Task, Now: t.e.now} }
+
+// connect makes the task's steps, and its outlets to other stages.
+func (t *task) connect(positions graph.Vector) error {
+	links := map[int]*link{}
+	for i, n := range t.stage.nodes {
+		l := &link{n: n, out: eventtime.Start(), readers: make([][]eventtime.Receiver, len(n.Outputs))}
+		if links[n.ID], t.chain = l, append(t.chain, l); i > 0 {
+			from := n.Inputs[0].From
+			l.parent = links[from.Node]
+			l.parent.readers[from.Output] = append(l.parent.readers[from.Output], func(b eventtime.Batch) error { return l.process(0, b) })
+		}
+		if err := n.Guard(func() error { return t.newStep(l, positions) }); err != nil {
+			return err
+		}
+	}
+	for _, s := range t.e.plan.stages {
+		for i, edge := range s.edges {
+			if l := links[edge.From.Node]; l != nil {
+				o, err := newOutlet(t, l, s, i)
+				if err != nil {
+					return err
+				}
+				t.outlets, l.readers[edge.From.Output] = append(t.outlets, o), append(l.readers[edge.From.Output], o.write)
+			}
+		}
+	}
+	return nil
+}
+
+func (t *task) newStep(l *link, positions graph.Vector) (err error) {
+	outputs := make([]eventtime.Receiver, len(l.n.Outputs))
+	for i := range outputs {
+		outputs[i] = l.emit(i)
+	}
+	switch {
+	case t.stage.feed:
+	case l.n.Kind == graph.KindStream:
+		t.source = eventtime.NewSource(t.env(), l.n, positions, outputs[0])
+		l.step = t.source
+	case tabular(t.e.g, l.n):
+		l.step, err = newCombine(t.env(), l.n, outputs[0])
+	default:
+		l.step, err = eventtime.New(t.env(), l.n, outputs)
+		if sink, ok := l.step.(*eventtime.Sink); ok {
+			sink.Prompt = t.e.store == nil
+		}
+	}
+	return err
+}
+
+// post waits for room in the inbox.
+func (t *task) post(m message) error {
+	select {
+	case t.inbox <- m:
+		return nil
+	default:
+	}
+	select {
+	case t.inbox <- m:
+		return nil
+	case <-t.Context.Done():
+		return context.Cause(t.Context)
+	}
+}
+
+// interrupt makes the task look up, even from waiting on its source.
+func (t *task) interrupt() {
+	select {
+	case t.nudge <- struct{}{}:
+	default:
+	}
+	if cancel := t.cancelRead.Load(); cancel != nil {
+		(*cancel)()
+	}
+}
+
+func (t *task) run(quit <-chan struct{}) (err error) {
+	defer func() {
+		if t.timer != nil {
+			t.timer.Stop()
+		}
+	}()
+	var readCtx context.Context
+	for turn := 1; err == nil; turn++ {
+		// The context is renewed before the look at the inbox, so that no interrupt is missed.
+		if t.reading && (readCtx == nil || readCtx.Err() != nil) {
+			ctx, cancel := context.WithCancel(t.Context)
+			readCtx = ctx
+			t.cancelRead.Store(&cancel)
+		}
+		inbox := t.inbox
+		if turn%feedbackTurns != 0 && t.backlog() > inboxSize {
+			inbox = nil
+		}
+		if t.reading && len(t.inbox) == 0 && len(t.nudge) == 0 && !t.Stop.Load() {
+			err = t.read(readCtx)
+		} else {
+			select {
+			case m := <-inbox:
+				err = t.receive(m)
+			case <-t.nudge:
+				t.armed, err = graph.Never, t.takeFeedback()
+			case <-quit:
+				return nil
+			case <-t.Context.Done():
+				return nil
+			}
+		}
+		if err == nil {
+			err = t.advance()
+		}
+	}
+	return err
+}
+
+func (t *task) read(ctx context.Context) error {
+	err := t.chain[0].n.Guard(func() error {
+		clock, err := t.source.Read(ctx)
+		if int64(clock) > t.e.clock.Load() {
+			t.e.clock.Store(int64(clock))
+		}
+		return err
+	})
+	t.noteEnd()
+	return err
+}
+
+func (t *task) noteEnd() {
+	if t.source.Ended() && !t.reported {
+		t.reading, t.reported = false, true
+		t.e.ended <- struct{}{}
+	}
+}
+
+func (t *task) startReading() error {
+	if t.source != nil {
+		t.reading = !t.chain[0].n.Time.Scripted
+		t.noteEnd()
+	}
+	return nil
+}
+
+func (t *task) endReading() error {
+	if t.source != nil {
+		t.source.End()
+		t.noteEnd()
+	}
+	return nil
+}
+
+// feed sends the results of a bounded node, unless a checkpoint has taken them in.
+func (t *task) feed() error {
+	if !t.stage.feed {
+		return nil
+	}
+	l := t.chain[0]
+	for i := 0; i < len(l.readers) && !t.e.resumed; i++ {
+		if err := t.e.job.Feed(graph.Port{Node: l.n.ID, Output: i}, t.Index, t.Parallelism, l.emit(i)); err != nil {
+			return err
+		}
+	}
+	l.out.Time = graph.Never
+	return nil
+}
+
+func (t *task) receive(m message) (err error) {
+	if m.request != nil {
+		return t.serve(m.request)
+	}
+	if m.batch != nil {
+		t.rows[m.edge] += int64(len(m.batch.Stamps))
+		if edge := t.stage.edges[m.edge]; edge.Feedback && t.e.closing.Load() {
+			t.env().CountLate(int64(len(m.batch.Stamps)))
+		} else {
+			err = t.chain[0].process(edge.Input, *m.batch)
+		}
+		m.release()
+	}
+	if m.slot != nil {
+		t.marks[m.slot.role][m.slot.index] = m.mark
+	}
+	return err
+}
+
+func (t *task) serve(r *request) error {
+	if err := t.takeFeedback(); err != nil {
+		return err
+	}
+	if err := r.do(t); err != nil {
+		return err
+	}
+	if r.hold == nil {
+		if err := t.advance(); err != nil {
+			return err
+		}
+	}
+	if r.done <- (struct{}{}); r.hold != nil {
+		select {
+		case <-r.hold:
+		case <-t.Context.Done():
+			return context.Cause(t.Context)
+		}
+	}
+	return nil
+}
+
+func (t *task) backlog() int {
+	if t.stage.nodes[0].Kind != graph.KindVariable {
+		return 0
+	}
+	t.feedbackMu.Lock()
+	defer t.feedbackMu.Unlock()
+	return len(t.feedback)
+}
+
+func (t *task) feedBack(m message) {
+	t.feedbackMu.Lock()
+	t.feedback = append(t.feedback, m)
+	t.feedbackMu.Unlock()
+	t.e.fedBack.Add(1)
+	t.interrupt()
+}
+
+func (t *task) takeFeedback() error {
+	t.feedbackMu.Lock()
+	waiting := t.feedback
+	t.feedback = nil
+	t.feedbackMu.Unlock()
+	for _, m := range waiting {
+		if err := t.receive(m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// advance passes the watermark and the clock down the chain, and sends on all that is ready.
+func (t *task) advance() error {
+	least := eventtime.Least(t.marks[0])
+	if eventtime.IsDoor(t.chain[0].n) && !t.e.closing.Load() {
+		least.Time = min(least.Time, graph.MaxTime)
+	}
+	t.in = eventtime.Mark{Time: max(t.in.Time, least.Time), Idle: least.Idle}
+	for i := range t.sides {
+		t.sides[i] = max(t.sides[i], eventtime.Least(t.marks[i+1]).Time)
+	}
+	wake := graph.Never
+	for _, l := range t.chain {
+		if l.step == nil {
+			continue
+		}
+		in, sides := t.in, t.sides
+		if l.parent != nil {
+			in, sides = l.parent.out, nil
+		}
+		if err := l.n.Guard(func() (err error) { l.out, err = l.step.Advance(in, sides); return err }); err != nil {
+			return err
+		}
+		wake = min(wake, l.step.Wake())
+	}
+	if wake < t.armed && !t.e.scripted {
+		// Waking early does no harm, and a longer wait could overflow.
+		wait := time.Duration(min(max(wake, 0)-t.e.now(), 3_600_000)) * time.Millisecond
+		if t.armed = wake; t.timer == nil {
+			t.timer = time.AfterFunc(wait, t.interrupt)
+		} else {
+			t.timer.Reset(wait)
+		}
+	}
+	for _, o := range t.outlets {
+		if err := o.flush(false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
