@@ -8,6 +8,6 @@ package iteration
 //
 // The body may use windows, triggers, state and timers. Its watermark is that of
 // its inputs, which does not wait for feedback. The loop ends when its inputs have
-// and nothing more is fed back; only then does its global window expire, and what
-// is fed back after that fails the run.
+// and nothing more is fed back; only then does its global window expire. What
+// the steps emit then reaches the outputs, but as feedback it is counted as late.
 func Unbounded() Option { return func(s *settings) { s.unbounded, s.perRound = true, true } }

@@ -6,8 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/millrace/millrace/core/partitioning"
 	"github.com/millrace/millrace/internal/bytesize"
@@ -89,7 +87,9 @@ func (f *Flags) Runner(options ...adaptive.Option) (sdk.Runner, error) {
 }
 
 // Run runs a pipeline as the parsed flags say. An interrupt or a termination signal
-// cancels the run, which cleans up; a second one ends the process at once.
+// cancels the run, which cleans up; a second one ends the process at once. If the
+// pipeline is unbounded, an interrupt drains it instead (see [sdk.WithDrain]), while
+// a termination signal leaves it to be resumed.
 func (f *Flags) Run(ctx context.Context, p *sdk.Pipeline, options ...adaptive.Option) (*sdk.Result, error) {
 	r, err := f.Runner(options...)
 	if err != nil {
@@ -100,9 +100,8 @@ func (f *Flags) Run(ctx context.Context, p *sdk.Pipeline, options ...adaptive.Op
 			return nil, err
 		}
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := watchSignals(ctx, p)
 	defer stop()
-	defer context.AfterFunc(ctx, stop)()
 	result, err := p.Run(ctx, r)
 	if report := result.Report(); f.explain && len(report.Stages) > 0 {
 		fmt.Fprintf(os.Stderr, "\nrun:\n%v", report)

@@ -31,7 +31,12 @@ type withOperator[T, S, U any] struct {
 }
 
 func (o *withOperator[T, S, U]) Start(task *graph.Task, sides []graph.View, outputs []graph.Receiver) error {
-	f, side := o.f, *sides[0].(*S)
-	o.kernel = mapKernel(func(v T) U { return f(v, side) })()
+	var side S
+	f := o.f
+	apply := mapKernel(func(v T) U { return f(v, side) })()
+	o.kernel = func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
+		side = *sides[0].(*S) // it differs from window to window
+		return apply(task, in, out)
+	}
 	return o.kernelOperator.Start(task, nil, outputs)
 }

@@ -1,17 +1,11 @@
 package eventtime
 
 import (
-	"errors"
-
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/core/partitioning"
 	"github.com/millrace/millrace/internal/codec"
 	"github.com/millrace/millrace/internal/keys"
 )
-
-// ErrLateFeedback is the error of an unbounded loop that feeds back while it closes.
-var ErrLateFeedback = errors.New("an element was fed back after the loop had ended, as its global window expired: " +
-	"send what is emitted then to an output of the loop")
 
 // Edge is a way into a node: an input, a side input or a variable's feedback.
 type Edge struct {

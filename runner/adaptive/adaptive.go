@@ -36,6 +36,9 @@ func New(options ...Option) *Runner {
 
 // Explain returns the plan of a graph, without running it.
 func (a *Runner) Explain(g *graph.Graph) (*graph.Report, error) {
+	if g.UsesEventTime() {
+		return a.explainEventTime(g)
+	}
 	_, p, err := a.prepare(g)
 	if err != nil {
 		return nil, err
@@ -119,6 +122,9 @@ type run struct {
 
 // Run implements sdk.Runner.
 func (a *Runner) Run(ctx context.Context, g *graph.Graph) (_ *graph.Outcome, err error) {
+	if g.UsesEventTime() {
+		return a.runEventTime(ctx, g)
+	}
 	c, p, err := a.prepare(g)
 	if err != nil {
 		return nil, err

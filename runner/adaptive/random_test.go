@@ -30,7 +30,7 @@ func TestRandomPipelines(t *testing.T) {
 	for seed := uint64(*firstSeed); seed < uint64(*firstSeed+*seeds); seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 3))
-			c := randpipe.Build(seed, randpipe.Options{Loops: rng.IntN(2) == 0, ResultTypes: rng.IntN(3) == 0, Failures: rng.IntN(3) == 0})
+			c := randpipe.Build(seed, randpipe.Options{Loops: rng.IntN(2) == 0, ResultTypes: rng.IntN(3) == 0, Failures: rng.IntN(3) == 0, Windows: seed%5 == 4})
 			want, err := c.Reference(t.Context())
 			require.NoError(t, err)
 

@@ -223,7 +223,8 @@ func (e *events) deliver(edge eventtime.Edge, to int, b eventtime.Batch) error {
 	case !edge.Feedback:
 		return process()
 	case e.closing:
-		return edge.To.Blame(eventtime.ErrLateFeedback)
+		eventtime.Env{Graph: e.g, Task: e.task(0, 1)}.CountLate(int64(b.Len()))
+		return nil
 	}
 	e.feedback = append(e.feedback, process)
 	return nil

@@ -21,6 +21,10 @@ const (
 	// Timing is that a run stops, and tears its tasks down, within seconds of a
 	// failure or a cancellation.
 	Timing
+	// Scripts is that the runner can play an sdktest.Script.
+	Scripts
+	// LateCounts is that it counts the late elements that it drops, and can run window.SplitLate.
+	LateCounts
 )
 
 // Case describes one case.
@@ -35,7 +39,7 @@ type definition struct {
 }
 
 func definitions() []definition {
-	return slices.Concat(elementCases, keyedCases, joinCases, layoutCases, ioCases, loopCases, failureCases)
+	return slices.Concat(elementCases, keyedCases, joinCases, layoutCases, ioCases, loopCases, windowCases, triggerCases, stateCases, failureCases)
 }
 
 // Cases lists the cases in the order in which they run.

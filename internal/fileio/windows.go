@@ -1,0 +1,158 @@
+package fileio
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"sync/atomic"
+
+	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/io/filesystem"
+	"github.com/millrace/millrace/sdk"
+)
+
+const (
+	windowStaging = ".windows"
+	windowLock    = ".windows.lock"
+)
+
+// WindowReceipt stands for a staged window. It is plain encodable data.
+type WindowReceipt struct {
+	Run, Staged, Name string
+}
+
+// WindowSink writes a directory with a file for each window. It is a window.Sink.
+type WindowSink[T any] struct {
+	format *Sink[T]
+	lock   io.Closer // nil where there are no locks
+	// run is the run that is staging here, whose files cannot have been published before.
+	run atomic.Value
+}
+
+// ByWindow returns a sink of the same directory and format that writes a file for each window.
+func (s *Sink[T]) ByWindow() *WindowSink[T] { return &WindowSink[T]{format: s} }
+
+func windowName(w graph.Window) string {
+	if w.IsGlobal() {
+		return "part-global"
+	}
+	const layout = "20060102T150405.000Z"
+	return "part-" + w.Start.Time().Format(layout) + "-" + w.End.Time().Format(layout)
+}
+
+// in calls f with the output's file system and directory, and names the output in its error.
+func (s *WindowSink[T]) in(ctx context.Context, f func(fsys filesystem.FS, dir string) error) error {
+	fsys, dir, err := lookupOutput(ctx, s.format.dir)
+	if err == nil {
+		err = f(fsys, dir)
+	}
+	return s.format.wrap(err)
+}
+
+// Begin makes the directory and, on a disk, locks it.
+func (s *WindowSink[T]) Begin(ctx context.Context) error {
+	return s.in(ctx, func(fsys filesystem.FS, dir string) error {
+		disk, ok := fsys.(filesystem.Disk)
+		if !ok {
+			s.run.Store("")
+			return nil
+		}
+		if _, err := MkdirAll(ctx, disk, dir); err != nil {
+			return err
+		}
+		lock, err := disk.Lock(ctx, filesystem.Join(dir, windowLock))
+		switch {
+		case errors.Is(err, filesystem.ErrLocked):
+			return ErrBusy
+		case errors.Is(err, errors.ErrUnsupported):
+			lock = io.NopCloser(nil)
+		case err != nil:
+			return err
+		}
+		if _, err := MkdirAll(ctx, disk, filesystem.Join(dir, windowStaging)); err != nil {
+			return errors.Join(err, lock.Close())
+		}
+		s.lock = lock
+		s.run.Store("")
+		return nil
+	})
+}
+
+// Stage writes a window's file under a hidden name.
+func (s *WindowSink[T]) Stage(ctx context.Context, task sdk.TaskInfo, w graph.Window, elements sdk.Group[T]) (WindowReceipt, error) {
+	receipt := WindowReceipt{Run: task.Run, Name: windowName(w) + s.format.ext}
+	s.run.Store(task.Run)
+	receipt.Staged = task.Run + "-" + task.Attempt + "-" + receipt.Name
+	var file filesystem.Writer
+	err := s.in(ctx, func(fsys filesystem.FS, dir string) (err error) {
+		file, err = fsys.Create(ctx, filesystem.Join(dir, windowStaging, receipt.Staged))
+		return err
+	})
+	if err != nil {
+		return receipt, err
+	}
+	out, err := s.format.newWriter(file, task.Attempt)
+	if err != nil {
+		return receipt, err
+	}
+	written := false
+	defer func() { // also when reading a spilled group unwinds the task
+		if !written {
+			out.Discard()
+		}
+	}()
+	const rows = 1024
+	batch := make([]T, 0, min(rows, elements.Len()))
+	for v := range elements.All() {
+		if len(batch) == rows {
+			if err := errors.Join(out.Write(batch), ctx.Err()); err != nil {
+				return receipt, err
+			}
+			batch = batch[:0]
+		}
+		batch = append(batch, v)
+	}
+	if err := out.Write(batch); err != nil {
+		return receipt, err
+	}
+	written = true
+	_, err = out.Close()
+	return receipt, err
+}
+
+// Publish gives staged files their names. One of an earlier run that is no longer
+// staged has been published, whatever has become of it since.
+func (s *WindowSink[T]) Publish(ctx context.Context, receipts []WindowReceipt) error {
+	return s.in(ctx, func(fsys filesystem.FS, dir string) (err error) {
+		for _, r := range receipts {
+			from, to := filesystem.Join(dir, windowStaging, r.Staged), filesystem.Join(dir, r.Name)
+			if disk, ok := fsys.(filesystem.Disk); ok {
+				err = disk.Rename(ctx, from, to)
+			} else if err = fsys.(filesystem.ObjectStore).Copy(ctx, from, to); err == nil {
+				err = fsys.Remove(ctx, from)
+			}
+			if err == nil {
+				continue
+			}
+			if _, gone := fsys.Stat(ctx, from); !errors.Is(gone, fs.ErrNotExist) || r.Run == s.run.Load() {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// End removes what is staged, unless keep, and unlocks the directory.
+func (s *WindowSink[T]) End(ctx context.Context, keep bool) error {
+	return s.in(ctx, func(fsys filesystem.FS, dir string) (err error) {
+		if !keep {
+			err = RemoveAll(ctx, fsys, filesystem.Join(dir, windowStaging))
+		}
+		if lock := s.lock; lock != nil {
+			s.lock = nil
+			err = errors.Join(err, fsys.Remove(ctx, filesystem.Join(dir, windowLock)), lock.Close())
+		}
+		return err
+	})
+}

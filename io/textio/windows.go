@@ -1,0 +1,59 @@
+package textio
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/millrace/millrace/internal/fileio"
+	"github.com/millrace/millrace/internal/follow"
+	"github.com/millrace/millrace/sdk"
+	"github.com/millrace/millrace/sdk/window"
+)
+
+// WriteWindows is [Write] with a file for each window, such as
+// part-20260301T100000.000Z-20260301T110000.000Z.txt, or part-global.txt. Each
+// appears whole, once its window has expired: see [window.Write]. It replaces a
+// file of the same name, and leaves all others alone.
+func WriteWindows(c sdk.Collection[string], dir string, opts ...WriteOption) sdk.Step {
+	return window.Write[string, fileio.WindowReceipt](c, newSink(dir, opts).ByWindow())
+}
+
+// FollowOption changes how [Follow] reads.
+type FollowOption func(*followConfig)
+
+type followConfig struct {
+	quiet time.Duration
+	ends  bool
+}
+
+// UntilQuiet ends the input once all of it has been read and nothing has been
+// added for d. By default a followed log never ends.
+func UntilQuiet(d time.Duration) FollowOption {
+	return func(c *followConfig) { c.quiet, c.ends = d, true }
+}
+
+// Follow returns, as an unbounded collection, the lines of a local file from its
+// start, and those that are added to it. Of a directory it follows every file
+// directly in it, oldest first, except those whose names start with "." or "_".
+// A line's timestamp is the time at which it is read; window.Timestamps sets others.
+//
+// A log may be rotated, by renaming it or by copying and truncating it, to a name
+// in the same directory that starts with its own, such as app.log.1. No line is then
+// lost or read twice, even if the run is stopped at the time. Compressed files are
+// passed over. A resumed run fails if the file that it was reading is gone.
+//
+// A line ends at LF or CRLF, and may have [DefaultMaxLineBytes]. A last line with
+// no ending waits until its file has been rotated away or removed.
+func Follow(p *sdk.Pipeline, path string, opts ...FollowOption) sdk.Collection[string] {
+	var c followConfig
+	for _, opt := range opts {
+		if opt != nil {
+			opt(&c)
+		}
+	}
+	if c.quiet < 0 {
+		p.Fail(fmt.Errorf("textio.UntilQuiet(%v): the time cannot be negative", c.quiet))
+	}
+	source := &follow.Source{Path: path, Ends: c.ends, Quiet: c.quiet, MaxLine: DefaultMaxLineBytes}
+	return sdk.ReadStream[string, follow.Position](p, source).Named("Follow")
+}
