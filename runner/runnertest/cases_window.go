@@ -45,7 +45,7 @@ func timed(j *job, events ...event) sdk.Keyed[string, int] {
 	return keyedEvents(window.Timestamps(sdk.Create(j.p, events...), func(e event) time.Time { return second(e.At) }))
 }
 
-func span(w window.Window) string {
+func windowText(w window.Window) string {
 	if w.IsGlobal() {
 		return "global"
 	}
@@ -55,14 +55,14 @@ func span(w window.Window) string {
 // expectWindows checks each element, written as "[start,end) value".
 func expectWindows[T any](j *job, label string, c sdk.Collection[T], want ...string) {
 	expect(j, label, sdk.Map(window.Reify(c), func(s window.Stamped[T]) string {
-		return fmt.Sprint(span(s.Window), " ", s.Value)
+		return fmt.Sprint(windowText(s.Window), " ", s.Value)
 	}), want)
 }
 
 // expectPanes checks each element, written as "key [start,end) timing index: value".
 func expectPanes[V any](j *job, label string, k sdk.Keyed[string, V], want ...string) {
 	expect(j, label, sdk.Map(window.ReifyPairs(k), func(s window.Stamped[sdk.KV[string, V]]) string {
-		return fmt.Sprintf("%s %s %v %d: %v", s.Value.Key, span(s.Window), s.Pane.Timing, s.Pane.Index, s.Value.Value)
+		return fmt.Sprintf("%s %s %v %d: %v", s.Value.Key, windowText(s.Window), s.Pane.Timing, s.Pane.Index, s.Value.Value)
 	}), want)
 }
 
@@ -161,7 +161,7 @@ func stampsThroughSteps(j *job) {
 		return nil
 	}, odd)
 	expect(j, "stamps", sdk.Map(window.Reify(even.Flatten(odd.Collection())), func(s window.Stamped[int]) string {
-		return fmt.Sprint(s.Value, " at ", s.Time.Unix(), " in ", span(s.Window))
+		return fmt.Sprint(s.Value, " at ", s.Time.Unix(), " in ", windowText(s.Window))
 	}), []string{"2 at 13 in [10,20)", "2 at 13 in [10,20)", "3 at 24 in [20,30)", "3 at 24 in [20,30)", "3 at 24 in [20,30)"})
 }
 
