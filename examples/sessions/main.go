@@ -1,0 +1,95 @@
+// Sessions finds each user's sessions in a log of "time<TAB>user<TAB>page" lines,
+// with times as in RFC 3339. It writes "user<TAB>start<TAB>last click<TAB>clicks",
+// in a file for each period in which sessions ended.
+//
+// With -follow the same steps run on a log that is being written. An interrupt
+// then closes the open sessions and exits. With -workdir and -resume, a job that
+// was killed goes on, and writes each file exactly once.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/millrace/millrace/io/textio"
+	"github.com/millrace/millrace/runner"
+	"github.com/millrace/millrace/runner/adaptive"
+	"github.com/millrace/millrace/sdk"
+	"github.com/millrace/millrace/sdk/window"
+	"github.com/millrace/millrace/transforms"
+)
+
+var (
+	input      = flag.String("input", "", "a log file, or a directory of them")
+	output     = flag.String("output", "", "a directory for the sessions")
+	follow     = flag.Bool("follow", false, "go on reading as the log grows")
+	untilQuiet = flag.Duration("until-quiet", 0, "with -follow, end once the log has not grown for this long")
+	gap        = flag.Duration("gap", 30*time.Minute, "the pause that ends a session")
+	period     = flag.Duration("period", time.Hour, "the time that each output file covers")
+	outOfOrder = flag.Duration("out-of-order", time.Minute, "how far a line may be behind those before it")
+	checkpoint = flag.Duration("checkpoint", 2*time.Second, "with -follow and -workdir, the time between checkpoints")
+	flags      = runner.AddFlags(flag.CommandLine)
+)
+
+func main() {
+	flag.Parse()
+	if err := run(context.Background()); err != nil {
+		fmt.Fprintln(os.Stderr, "sessions:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) error {
+	if *input == "" || *output == "" {
+		return errors.New("-input and -output are required")
+	}
+	p := sdk.NewPipeline()
+	var lines sdk.Collection[string]
+	switch {
+	case !*follow:
+		lines = textio.Read(p, *input)
+	case *untilQuiet != 0:
+		lines = textio.Follow(p, *input, textio.UntilQuiet(*untilQuiet))
+	default:
+		lines = textio.Follow(p, *input)
+	}
+	textio.WriteWindows(sessions(lines), *output)
+
+	result, err := flags.Run(ctx, p, adaptive.CheckpointInterval(*checkpoint))
+	if late := window.LateCount(result); late > 0 {
+		fmt.Fprintf(os.Stderr, "sessions: %d lines were too late to count: raise -out-of-order\n", late)
+	}
+	return err
+}
+
+type click struct {
+	At   time.Time
+	User string
+}
+
+func parse(_ *sdk.Context, line string, emit func(click)) error {
+	text, rest, _ := strings.Cut(line, "\t")
+	user, _, _ := strings.Cut(rest, "\t")
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil || user == "" {
+		return sdk.Final(fmt.Errorf("the line %.100q does not start with a time and a user", line))
+	}
+	emit(click{at, user})
+	return nil
+}
+
+func sessions(lines sdk.Collection[string]) sdk.Collection[string] {
+	clicks := window.Timestamps(sdk.Do(lines, parse).Named("Parse"), func(c click) time.Time { return c.At }, window.OutOfOrder(*outOfOrder))
+	users := sdk.Map(clicks, func(c click) string { return c.User })
+	counts := transforms.Count(window.Into(users, window.Sessions(*gap)))
+	report := sdk.Map(window.ReifyPairs(counts), func(s window.Stamped[sdk.KV[string, int64]]) string {
+		first, last := s.Window.Start.Time(), s.Window.End.Time().Add(-*gap)
+		return fmt.Sprintf("%s\t%s\t%s\t%d", s.Value.Key, first.Format(time.RFC3339Nano), last.Format(time.RFC3339Nano), s.Value.Value)
+	})
+	return window.Into(report, window.Fixed(*period))
+}
