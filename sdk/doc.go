@@ -22,6 +22,12 @@
 // distinct. Other interfaces, functions and channels are refused when the
 // pipeline is built, naming the field. Collections have no order, except after [Sort].
 //
+// # Streams
+//
+// [FromChannel], [Ticker] and [ReadStream] give unbounded collections, and
+// [Stateful] keeps state and timers for each key. Package window adds timestamps,
+// windows and triggers, with which all the steps here work on a stream.
+//
 // # Keys
 //
 // Any element type can be a key. Two keys are equal when their contents are,

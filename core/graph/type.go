@@ -24,17 +24,16 @@ type Type struct {
 
 	codec     *codec.Codec
 	newVector func() Vector
-	stamped   func() (StampedType, error)
 }
 
 var types sync.Map // reflect.Type to *Type
 
 // TypeOf returns the Type of T, or an error naming the field that cannot be encoded.
 func TypeOf[T any]() (*Type, error) {
-	return typeOf(reflect.TypeFor[T](), func() Vector { return new(Slice[T]) }, stampedOf[T])
+	return typeOf(reflect.TypeFor[T](), func() Vector { return new(Slice[T]) })
 }
 
-func typeOf(rt reflect.Type, newVector func() Vector, stamped func() (StampedType, error)) (*Type, error) {
+func typeOf(rt reflect.Type, newVector func() Vector) (*Type, error) {
 	if t, ok := types.Load(rt); ok {
 		return t.(*Type), nil
 	}
@@ -44,7 +43,6 @@ func typeOf(rt reflect.Type, newVector func() Vector, stamped func() (StampedTyp
 	}
 	t, _ := types.LoadOrStore(rt, &Type{
 		Name: rt.String(), Shape: c.Describe(), Arrow: fmt.Sprint(c.DataType()), codec: c, newVector: newVector,
-		stamped: stamped,
 	})
 	return t.(*Type), nil
 }

@@ -53,7 +53,7 @@ var arity = map[Kind][4]int{
 	KindSort: {1, 1, 1, 1}, KindSink: {1, 1, 0, 0}, KindCollect: {1, 1, 0, 0},
 	KindVariable: {0, 1, 1, 1}, KindEnter: {1, 1, 1, 1}, KindExit: {1, 1, 1, 1}, KindSolution: {2, 2, 2, 2},
 	KindStream: {0, 0, 1, 1}, KindTimestamp: {1, 1, 1, 1}, KindWindow: {1, 1, 1, 1}, KindLate: {1, 1, 2, 2},
-	KindState: {1, 1, 1, many},
+	KindState:    {1, 1, 1, many},
 	KindExternal: {0, 1, 0, 1},
 }
 

@@ -6,7 +6,7 @@ import (
 )
 
 // Vector is a Go slice whose element type a runner need not know. Vectors that
-// meet in one call have the same element type. [Slice] is the only implementation.
+// meet in one call have the same element type. All are a [Slice], but for those of a [StampedType].
 type Vector interface {
 	Len() int
 	// SetLen changes the length, keeping the rows that fit. Further rows hold

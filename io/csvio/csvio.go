@@ -67,14 +67,18 @@ func WriteBatches(c sdk.Collection[arrow.Record], dir string, opts ...WriteOptio
 }
 
 func write[T any](c sdk.Collection[T], dir string, opts []WriteOption, encoder func(io.Writer, *writeConfig) (fileio.Encoder[T], error)) sdk.Step {
+	return sdk.Write(c, newSink(c, dir, opts, encoder))
+}
+
+func newSink[T any](c sdk.Collection[T], dir string, opts []WriteOption, encoder func(io.Writer, *writeConfig) (fileio.Encoder[T], error)) *fileio.Sink[T] {
 	config, err := newWriteConfig(opts)
 	if err == nil {
 		_, err = encoder(io.Discard, config)
 	}
 	failIf(c.Pipeline(), err)
-	return sdk.Write(c, fileio.NewSink(dir, ".csv", config.compression, func(w io.Writer) (fileio.Encoder[T], error) {
+	return fileio.NewSink(dir, ".csv", config.compression, func(w io.Writer) (fileio.Encoder[T], error) {
 		return encoder(w, config)
-	}))
+	})
 }
 
 func failIf(p *sdk.Pipeline, err error) {

@@ -314,7 +314,14 @@ func TestStreamCheckpointFormat(t *testing.T) {
 		return p.Run(t.Context(), adaptive.New(adaptive.WorkDir(dir), adaptive.Resume(), adaptive.Arguments(arguments...)))
 	}
 	data, err := os.ReadFile(golden)
-	//GOLDEN
+	if err != nil { //GEN
+		fail = true //GEN
+		p.Run(t.Context(), adaptive.New(adaptive.WorkDir(dir), adaptive.Arguments(), adaptive.CheckpointInterval(0), adaptive.Parallelism(2))) //GEN
+		data, err = os.ReadFile(path) //GEN
+		os.MkdirAll("testdata", 0o777) //GEN
+		os.WriteFile(golden, data, 0o666) //GEN
+		fail = false //GEN
+	} //GEN
 	require.NoError(t, err)
 	result, err := run(data)
 	require.NoError(t, err)

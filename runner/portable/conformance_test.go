@@ -32,10 +32,16 @@ func TestMain(m *testing.M) {
 const allRound = "a DoTask that keeps its state across rounds is refused before submission"
 
 func exclusions(more ...runnertest.Option) []runnertest.Option {
+	more = append(more,
+		runnertest.ExcludeNeeding(runnertest.LateCounts, "Beam drops late elements out of a step's sight, so SplitLate is refused before submission"),
+		runnertest.Exclude("UnboundedLoop", "Beam has no cycles, so it is refused before submission"),
+		runnertest.Exclude("ProcessingTimers", "Beam's workers cannot see a script's clock, so it is refused before submission"))
 	return append(more, runnertest.Exclude("LoopAllRoundTasks", allRound), runnertest.Exclude("LoopEmitsTooLate", allRound))
 }
 
 var asText = runnertest.ExcludeNeeding(runnertest.Causes, "an error from another process is text")
+
+var noScripts = runnertest.ExcludeNeeding(runnertest.Scripts, "a script needs workers in the submitter's process")
 
 func inProcesses(t *testing.T, options ...portable.Option) sdk.Runner {
 	name, dir := runnertest.Current(t)
@@ -60,14 +66,14 @@ func TestConformance(t *testing.T) {
 }
 
 func TestConformanceInProcesses(t *testing.T) {
-	runnertest.Run(t, func(t *testing.T) sdk.Runner { return inProcesses(t, portable.Parallelism(2)) }, exclusions(asText)...)
+	runnertest.Run(t, func(t *testing.T) sdk.Runner { return inProcesses(t, portable.Parallelism(2)) }, exclusions(asText, noScripts)...)
 }
 
 // Every operator spills, every step has its own stage, and every round its own job.
 func TestConformanceInSmallPieces(t *testing.T) {
 	runnertest.Run(t, func(*testing.T) sdk.Runner {
 		return portable.New(portable.Parallelism(1), portable.Memory(64<<10), portable.Unfused(), portable.JobStages(1))
-	}, exclusions()...)
+	}, exclusions(runnertest.ExcludeNeeding(runnertest.Scripts, "these settings change nothing of a stream"))...)
 }
 
 func TestFlinkConformance(t *testing.T) {
@@ -77,5 +83,5 @@ func TestFlinkConformance(t *testing.T) {
 
 func TestFlinkConformanceInProcesses(t *testing.T) {
 	options := flink(t)
-	runnertest.Run(t, func(t *testing.T) sdk.Runner { return inProcesses(t, options...) }, exclusions(asText)...)
+	runnertest.Run(t, func(t *testing.T) sdk.Runner { return inProcesses(t, options...) }, exclusions(asText, noScripts)...)
 }

@@ -36,7 +36,11 @@ func (r *Runner) Export(ctx context.Context, g *graph.Graph, format Format) ([]b
 	if format != Binary && format != JSON {
 		return nil, fmt.Errorf("there is no export format %d", format)
 	}
-	if err := r.check(g); err != nil {
+	g, err := batchForm(g)
+	if err == nil {
+		err = r.check(g)
+	}
+	if err != nil {
 		return nil, err
 	}
 	sources := map[int]graph.SourcePlan{}
@@ -49,7 +53,7 @@ func (r *Runner) Export(ctx context.Context, g *graph.Graph, format Format) ([]b
 			}))
 		}
 	}
-	err := errors.Join(errs...)
+	err = errors.Join(errs...)
 	if err != nil {
 		return nil, err
 	}

@@ -91,6 +91,9 @@ func (r *Runner) config(g *graph.Graph, sources map[int]graph.SourcePlan) work.C
 
 // Run implements sdk.Runner. In a worker process it does not return.
 func (r *Runner) Run(ctx context.Context, g *graph.Graph) (*graph.Outcome, error) {
+	if g.UsesEventTime() {
+		return r.runEventTime(ctx, g)
+	}
 	if IsWorker() {
 		if err := harness.ServeProcess(ctx, work.NewWorker(g)); err != nil {
 			fmt.Fprintln(os.Stderr, "millrace worker:", err)
@@ -111,6 +114,7 @@ func IsWorker() bool { return harness.IsWorker() }
 // in this process until the context ends, and then closes the listener. Whoever
 // can connect to the listener can make it run the graph's steps.
 func Serve(ctx context.Context, lis net.Listener, g *graph.Graph) {
+	g, _ = batchForm(g) // the submitter would meet the same error, and send no job
 	workers := harness.StartPool(ctx, lis, work.NewWorker(g), slog.New(slog.DiscardHandler))
 	<-ctx.Done()
 	workers.Stop()
