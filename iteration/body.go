@@ -25,6 +25,8 @@ type settings struct {
 	perRound bool
 	capped   bool
 	rounds   int
+
+	unbounded bool
 }
 
 // MaxRounds ends the loop after that many rounds, which must be at least 1.
@@ -65,6 +67,7 @@ func Run(p *sdk.Pipeline, f func(b *Body), options ...Option) (loop Loop) {
 	}
 	builder.Iterate(s.name, s.perRound, func(body *build.Body) {
 		body.Loop.MaxRounds, loop.id = s.rounds, body.Loop.ID
+		body.Loop.Unbounded = s.unbounded
 		b := &Body{body: body}
 		f(b)
 		for _, v := range b.unfed {

@@ -75,7 +75,11 @@ func (s *Sink[T]) Open(ctx context.Context, task sdk.TaskInfo) (sdk.Writer[T, Re
 	if err != nil {
 		return nil, s.wrap(err)
 	}
-	w := &shardWriter[T]{sink: s, file: file, counter: counter{w: file}, receipt: Receipt{Attempt: task.Attempt}}
+	return s.newWriter(file, task.Attempt)
+}
+
+func (s *Sink[T]) newWriter(file filesystem.Writer, attempt string) (_ sdk.Writer[T, Receipt], err error) {
+	w := &shardWriter[T]{sink: s, file: file, counter: counter{w: file}, receipt: Receipt{Attempt: attempt}}
 	w.stored = bufio.NewWriterSize(&w.counter, 256<<10)
 	w.plain = w.stored
 	if s.compression != None {

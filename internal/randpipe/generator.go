@@ -100,6 +100,8 @@ func (g *generator) build() {
 	for range steps {
 		if g.opts.Loops && g.oneIn(7) {
 			g.loop()
+		} else if g.opts.Windows && g.oneIn(3) {
+			g.windowed()
 		} else {
 			g.step()
 		}

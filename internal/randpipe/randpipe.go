@@ -27,6 +27,8 @@ type Options struct {
 	// Failures makes some long-form steps, sources and sinks fail in mid-stream
 	// with [ErrInjected], never in a loop that has an all-round task.
 	Failures bool
+	// Windows adds stretches of windowed steps, outside loops.
+	Windows bool
 	// Steps is how many operations to pick. With 0 the seed decides, from 3 to 14.
 	Steps int
 }

@@ -96,6 +96,9 @@ func (d *Runner) Run(ctx context.Context, g *graph.Graph) (*graph.Outcome, error
 	if refused != nil {
 		return nil, errors.Join(refused...)
 	}
+	if g.UsesEventTime() {
+		return d.runEvents(ctx, g)
+	}
 	session, err := graph.Begin(ctx, g, 4)
 	if err != nil {
 		return nil, err
