@@ -49,8 +49,9 @@ func (e *emitter[T]) flush() error {
 	if e.err == nil && batch.Len() > 0 {
 		e.err = e.out(batch)
 	}
-	if batch.Reset(); e.err != nil {
-		e.limit, e.room = 0, 0
+	batch.Reset()
+	if e.limit, e.room = e.task.BatchRows, 0; e.err != nil {
+		e.limit = 0
 	}
 	return e.err
 }

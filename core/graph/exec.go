@@ -50,7 +50,8 @@ type Task struct {
 	Closing bool
 	// Run and Attempt are safe in a file name. Attempt is unique in the run.
 	Run, Attempt string
-	// BatchRows is the size at which operators pass their output on.
+	// BatchRows is the size at which operators pass their output on. A runner may
+	// change it whenever it is called, to suit the size of the elements.
 	BatchRows int
 	// Metrics has an entry for each of Graph.Metrics. A runner keeps the
 	// values of the tries that count.

@@ -69,12 +69,13 @@ func (c *chain) into(n *graph.Node) (in graph.Receiver, err error) {
 	}
 	switch in = outputs[0]; n.Kind {
 	case graph.KindTransform:
-		op, err := c.startOperator(n, outputs)
+		task, cut := c.throttled(n, outputs)
+		op, err := c.startOperator(n, task, outputs)
 		if err != nil {
 			return nil, err
 		}
 		c.finishes = append(c.finishes, c.labelledStep(n, op.Finish))
-		return guarded(n, op.Process), nil
+		return guarded(n, cut(op.Process)), nil
 	case graph.KindJoin:
 		return c.intoReplicatedJoin(n, outputs[0])
 	case graph.KindCombine, graph.KindGroup:
@@ -99,7 +100,7 @@ func (c *chain) countSaved(e *plan.Edge, in graph.Receiver) graph.Receiver {
 	}
 }
 
-func (c *chain) startOperator(n *graph.Node, outputs []graph.Receiver) (op graph.Operator, err error) {
+func (c *chain) startOperator(n *graph.Node, task *graph.Task, outputs []graph.Receiver) (op graph.Operator, err error) {
 	err = n.Guard(func() error {
 		if n.AllRound {
 			op = c.loop.operator(n, c.index, c.stage.tasks)
@@ -107,7 +108,7 @@ func (c *chain) startOperator(n *graph.Node, outputs []graph.Receiver) (op graph
 			op = n.Exec.Transform()
 			c.closes = append(c.closes, guardedStep(n, op.Close))
 		}
-		return op.Start(&c.task, c.stage.views[n.ID], outputs)
+		return op.Start(task, c.stage.views[n.ID], outputs)
 	})
 	return op, err
 }
@@ -223,7 +224,7 @@ func (c *chain) intoReplicatedJoin(n *graph.Node, out graph.Receiver) (graph.Rec
 // replicate passes all of a replicated node's output to out.
 func (c *chain) replicate(n *graph.Node, out graph.Receiver) error {
 	if n.Kind != graph.KindSource {
-		op, err := c.startOperator(n, []graph.Receiver{out})
+		op, err := c.startOperator(n, &c.task, []graph.Receiver{out})
 		if err != nil {
 			return err
 		}

@@ -48,21 +48,25 @@ var executableHash = sync.OnceValues(func() (string, error) {
 	return fmt.Sprint(h.Sum128()), err
 })
 
+// jobArguments returns the arguments that a resumed run must share with the first.
+func (c *config) jobArguments() []string {
+	if c.arguments != nil {
+		return c.arguments
+	}
+	return slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return name == "-resume" || name == "--resume"
+	})
+}
+
 // jobID identifies all that the run's results depend on, as far as that can be seen.
 func (r *run) jobID() (string, error) {
 	executable, err := executableHash()
 	if err != nil {
 		return "", fmt.Errorf("identifying the program for its checkpoints: %w", err)
 	}
-	arguments := r.arguments
-	if arguments == nil {
-		arguments = slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool {
-			name, _, _ := strings.Cut(arg, "=")
-			return name == "-resume" || name == "--resume"
-		})
-	}
 	h := sha256.New()
-	_, _ = fmt.Fprintf(h, "%s %q %s %v %d", executable, arguments, r.g.Fingerprint(), r.resultType, r.bits)
+	_, _ = fmt.Fprintf(h, "%s %q %s %v %d", executable, r.jobArguments(), r.g.Fingerprint(), r.resultType, r.bits)
 	var buf []byte
 	for _, n := range r.g.Nodes {
 		for i := 0; n.Kind == graph.KindSource && i < r.session.Sources[n.ID].Splits.Len(); i++ {

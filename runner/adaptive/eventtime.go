@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/millrace/millrace/core/graph"
@@ -28,16 +25,9 @@ func (a *Runner) runEventTime(ctx context.Context, g *graph.Graph) (*graph.Outco
 	if err != nil {
 		return nil, err
 	}
-	arguments := c.arguments
-	if arguments == nil {
-		arguments = slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool {
-			name, _, _ := strings.Cut(arg, "=")
-			return name == "-resume" || name == "--resume"
-		})
-	}
 	outcome, err := stream.Run(ctx, g, stream.Config{
 		Parallelism: c.parallelism, BatchRows: c.batchRows, Batch: a.boundedPart().Run,
-		WorkDir: c.workDir, Interval: c.checkpointEvery, Resume: c.resume, Arguments: arguments,
+		WorkDir: c.workDir, Interval: c.checkpointEvery, Resume: c.resume, Arguments: c.jobArguments(),
 	})
 	if outcome != nil {
 		outcome.Report.MemoryBudget = c.memory

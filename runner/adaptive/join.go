@@ -102,6 +102,11 @@ func (g *region) assignJoin(sr *stageRun) error {
 	sr.report.Join = &graph.JoinReport{Method: string(PartitionedJoin), Build: "smaller"}
 	if kind != graph.CrossJoin && (sr.pipelined() || sr.Steady) {
 		sr.decide("partitioned join, no key split: its tasks are fixed before its input is measured")
+		for build, e := range sr.Inputs {
+			if _, table := g.sideSize(e); sr.tables == nil && g.cacheTables(sr, build, table, g.config.bits) {
+				sr.report.Join.Build = sideNames[build]
+			}
+		}
 		return g.assignHashed(sr, nil)
 	}
 	var bytes, table [2]int64

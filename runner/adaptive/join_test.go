@@ -12,6 +12,7 @@ import (
 	"github.com/millrace/millrace/core/partitioning"
 	"github.com/millrace/millrace/io/persistent"
 	"github.com/millrace/millrace/io/replicating"
+	"github.com/millrace/millrace/iteration"
 	"github.com/millrace/millrace/runner/adaptive"
 	"github.com/millrace/millrace/sdk"
 	"github.com/millrace/millrace/transforms"
@@ -141,5 +142,31 @@ func TestPersistentResultIsJoinedInPlace(t *testing.T) {
 		assert.Equal(t, partitioning.ForwardForConsecutiveHash, edge.Declared)
 		assert.Zero(t, edge.Bytes, fmt.Sprint(result.Report()))
 		assert.EqualValues(t, 80_000, edge.SavedBytes)
+	}
+}
+
+// A join that runs in the tasks of a keyed stage has other keys than that stage's
+// subpartitions, whatever reads it next.
+func TestHostedJoinIsHashedByItsOwnKey(t *testing.T) {
+	for name, next := range map[string]func(p *sdk.Pipeline, joined pairs) ints{
+		"group": func(_ *sdk.Pipeline, joined pairs) ints {
+			return sdk.MapPairs(sdk.GroupByKey(joined), func(_ int64, g sdk.Group[int64]) int64 { return int64(g.Len()) })
+		},
+		"join": func(p *sdk.Pipeline, joined pairs) ints {
+			return transforms.CountPerKey(sdk.FullJoin(joined, modulo(numbers(p, 2), 2))).Values()
+		},
+		"feedback": func(p *sdk.Pipeline, joined pairs) ints {
+			return iteration.Repeat(joined, 1, func(_ *iteration.Body, k pairs) pairs {
+				return sdk.MapValues(sdk.GroupByKey(k), func(g sdk.Group[int64]) int64 { return int64(g.Len()) })
+			}).Values()
+		},
+	} {
+		p := sdk.NewPipeline()
+		host := modulo(numbers(p, 50_000), 50_000).Reduce(add)
+		joined := sdk.SemiJoin(modulo(host.Values(), 2), modulo(numbers(p, 2), 2))
+		got := sdk.Collect(next(p, joined))
+		result := run(t, p, adaptive.Parallelism(2))
+		require.NotZero(t, stageOf(t, result.Report(), "SemiJoin").Edges[0].SavedBytes, name)
+		assert.Equal(t, []int64{25_000, 25_000}, sorted(t, got, result), name)
 	}
 }

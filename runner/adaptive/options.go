@@ -155,12 +155,19 @@ func (c config) settle() (config, error) {
 	return c, nil
 }
 
-// minTaskBytes is the least memory that is worth starting a task with.
-const minTaskBytes = 4 << 20
+// The least memory that a task starts with: if the runner has the choice, enough
+// to keep its chunks from being tiny, and otherwise enough to run.
+const (
+	goodTaskBytes = 12 << 20
+	minTaskBytes  = 2 << 20
+)
 
 // concurrency returns how many of a stage's tasks run at once.
 func (c *config) concurrency(asked, tasks int) int {
-	return int(min(int64(min(cmp.Or(asked, c.parallelism), tasks)), c.memory*2/5/minTaskBytes))
+	if asked == 0 {
+		return int(min(int64(min(c.parallelism, tasks)), c.memory*2/5/goodTaskBytes))
+	}
+	return int(min(int64(tasks), c.memory*2/5/minTaskBytes))
 }
 
 // shares returns the memory of each operator, and the size of the chunks that a

@@ -86,8 +86,12 @@ func (r *run) runAll(ctx context.Context, units []*plan.Unit) error {
 	return nil
 }
 
-// maxRecoveries is how often a unit starts again because stored data was lost.
+// maxRecoveries is how often a unit starts again because stored data was lost,
+// beyond once for each of its inputs.
 const maxRecoveries = 3
+
+// errStateLost makes a loop start again.
+var errStateLost = errors.New("a result of a step that keeps state across rounds was lost")
 
 // runUnit makes what a unit needs and runs it, again if it fails in a way that allows.
 func (r *run) runUnit(ctx context.Context, u *plan.Unit) error {
@@ -101,8 +105,10 @@ func (r *run) runUnit(ctx context.Context, u *plan.Unit) error {
 		switch {
 		case ctx.Err() != nil || errors.As(err, new(exhausted)) || u.Within != nil && stateful(u):
 			return err
-		case errors.As(err, &lost):
-			if recoveries++; recoveries > maxRecoveries {
+		case errors.Is(err, errStateLost) && u.Loop == nil:
+			return err
+		case errors.As(err, &lost) || errors.Is(err, errStateLost):
+			if recoveries++; recoveries > maxRecoveries+len(u.Needs) {
 				return exhausted{err}
 			}
 			if !r.forget(u, err) {
@@ -177,7 +183,7 @@ func (r *run) tryUnit(ctx context.Context, u *plan.Unit) error {
 	}
 	state := r.unit(u)
 	if u.Within != nil && state.done && stateful(u) {
-		return errors.New("a result of a step that keeps state across rounds was lost")
+		return errStateLost
 	}
 	state.done = false
 	needs := u.Needs

@@ -315,12 +315,12 @@ func TestStreamCheckpointFormat(t *testing.T) {
 	}
 	data, err := os.ReadFile(golden)
 	if err != nil { //GEN
-		fail = true //GEN
+		fail = true                                                                                                                            //GEN
 		p.Run(t.Context(), adaptive.New(adaptive.WorkDir(dir), adaptive.Arguments(), adaptive.CheckpointInterval(0), adaptive.Parallelism(2))) //GEN
-		data, err = os.ReadFile(path) //GEN
-		os.MkdirAll("testdata", 0o777) //GEN
-		os.WriteFile(golden, data, 0o666) //GEN
-		fail = false //GEN
+		data, err = os.ReadFile(path)                                                                                                          //GEN
+		os.MkdirAll("testdata", 0o777)                                                                                                         //GEN
+		os.WriteFile(golden, data, 0o666)                                                                                                      //GEN
+		fail = false                                                                                                                           //GEN
 	} //GEN
 	require.NoError(t, err)
 	result, err := run(data)

@@ -84,7 +84,7 @@ func (c *chain) writer(result *plan.Result, f *exchange.Format, emit emitter) gr
 	w := c.store.NewWriter(f, layout, emit)
 	c.finishes = append(c.finishes, w.Flush)
 	switch {
-	case result.InPlace:
+	case result.InPlace && c == c.chains[0]: // a guest's keys are not those of its host's subpartitions
 		return func(b graph.Batch) error {
 			if c.subpartition < 0 {
 				return w.Hash(b)

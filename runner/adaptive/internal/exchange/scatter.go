@@ -125,8 +125,10 @@ func (w *Writer) scatterSorted(of []int32, b graph.Batch) error {
 	step, start := w.step(b), int32(0)
 	for index, end := range w.ends {
 		for l := &w.lanes[index]; start < end; {
-			if err := w.makeRoom(l, index, 0); err != nil {
-				return err
+			if l.rows == l.limit {
+				if err := w.renew(l, index, 0); err != nil {
+					return err
+				}
 			}
 			rows := w.order[start:][:min(end-start, l.limit-l.rows, step)]
 			for c, col := range w.format.columns {
@@ -139,6 +141,9 @@ func (w *Writer) scatterSorted(of []int32, b graph.Batch) error {
 			}
 			l.rows += int32(len(rows))
 			start += int32(len(rows))
+			if err := w.sealIfLarge(l, index); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -113,8 +113,10 @@ func (w *Writer) step(b graph.Batch) int32 {
 func (w *Writer) append(l *lane, index int, b graph.Batch) error {
 	step := w.step(b)
 	for start, end := int32(0), int32(b.Len()); start < end; {
-		if err := w.makeRoom(l, index, int(end-start)); err != nil {
-			return err
+		if l.rows == l.limit {
+			if err := w.renew(l, index, int(end-start)); err != nil {
+				return err
+			}
 		}
 		n := min(end-start, l.limit-l.rows, step)
 		for c, col := range w.format.columns {
@@ -130,15 +132,19 @@ func (w *Writer) append(l *lane, index int, b graph.Batch) error {
 		}
 		l.rows += n
 		start += n
+		if err := w.sealIfLarge(l, index); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (w *Writer) makeRoom(l *lane, index, coming int) error {
-	if l.rows < l.limit && (w.format.plain || w.size(l) < w.layout.ChunkBytes) {
+// sealIfLarge hands on a lane at once, so that no large element waits outside the budget.
+func (w *Writer) sealIfLarge(l *lane, index int) error {
+	if w.format.plain || w.size(l) < w.layout.ChunkBytes {
 		return nil
 	}
-	return w.renew(l, index, coming)
+	return w.seal(l, index)
 }
 
 func (w *Writer) size(l *lane) int {

@@ -21,6 +21,8 @@ type accumulators struct {
 	// blocks that they point into, when enough input has passed to pay for it.
 	plain                  bool
 	measured, passed, slop int
+	// fresh counts the accumulators that the current batch made, and step is how many fill the slop.
+	fresh, step int
 }
 
 func newAccumulators(env Env, c graph.Combiner, key *graph.Type) *accumulators {
@@ -33,10 +35,26 @@ func newAccumulators(env Env, c graph.Combiner, key *graph.Type) *accumulators {
 
 func (a *accumulators) len() int { return a.accs.Len() }
 
+// inSteps passes on a batch in parts so small that new keys cannot take much of the memory at once.
+func (a *accumulators) inSteps(f *exchange.Format, b graph.Batch, add graph.Receiver) error {
+	if a.plain || a.index.table == nil || b.Len() <= a.step {
+		return add(b)
+	}
+	view := f.New()
+	for lo := 0; lo < b.Len(); lo += view.Len() {
+		view.View(b, lo, min(lo+max(a.step, 1), b.Len()))
+		if err := add(view); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (a *accumulators) groups(b graph.Batch) ([]int32, error) {
 	groups, err := a.index.insert(b)
 	if n := a.index.len() - a.accs.Len(); n > 0 {
 		a.combiner.Grow(a.accs, n)
+		a.fresh = n
 	}
 	prefetch.Rows(a.accs.Addr(), a.accs.Len(), a.accType.Go().Size(), groups)
 	return groups, err
@@ -72,6 +90,12 @@ func (a *accumulators) merge(b graph.Batch) error {
 func (a *accumulators) account(t *graph.Type, passed graph.Vector) error {
 	if a.plain {
 		return nil
+	}
+	// An accumulator may be large from its start or its first value, as a sketch is.
+	if a.fresh > 0 {
+		a.view.Values.View(a.accs, a.len()-a.fresh, a.len())
+		size := a.accType.Size(a.view.Values)
+		a.measured, a.step, a.fresh = a.measured+size, a.slop/(size/a.fresh+1), 0
 	}
 	if a.passed += t.Size(passed) + 8*passed.Len(); a.passed <= max(a.slop, a.measured) {
 		return nil

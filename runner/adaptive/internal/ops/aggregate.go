@@ -47,7 +47,11 @@ func NewAggregator(env Env, n *graph.Node, partials *exchange.Format, out graph.
 }
 
 // Add implements [Keyed].
-func (a *Aggregator) Add(_ int, f *exchange.Format, b graph.Batch) (err error) {
+func (a *Aggregator) Add(_ int, f *exchange.Format, b graph.Batch) error {
+	return a.table.inSteps(f, b, func(b graph.Batch) error { return a.add(f, b) })
+}
+
+func (a *Aggregator) add(f *exchange.Format, b graph.Batch) (err error) {
 	if f == a.partials {
 		err = a.table.merge(b)
 	} else {

@@ -37,7 +37,9 @@ func NewPrecombiner(env Env, c graph.Combiner, input *exchange.Format, firstLook
 }
 
 // Add takes a batch.
-func (p *Precombiner) Add(b graph.Batch) error {
+func (p *Precombiner) Add(b graph.Batch) error { return p.table.inSteps(p.input, b, p.add) }
+
+func (p *Precombiner) add(b graph.Batch) error {
 	if p.bypass > 0 {
 		p.bypass -= b.Len()
 		return p.plain(b)

@@ -15,7 +15,8 @@ type Shard struct {
 	present []bool
 	changed []int32
 	// Bytes estimates its memory.
-	Bytes int64
+	Bytes  int64
+	passed int64
 }
 
 // NewShard returns an empty shard of entries of the schema.
@@ -66,13 +67,24 @@ func (s *Shard) Update(env Env, n *graph.Node, deltas exchange.Bucket, scratch g
 	s.changed = s.changed[:0]
 	err := env.read(deltas, func(f *exchange.Format, b graph.Batch) error {
 		ids, err := s.number(f, b)
-		if err == nil {
-			s.changed = n.Exec.Update(s.entries.Values, s.present, ids, b.Values, s.changed)
+		if err != nil {
+			return err
+		}
+		values, err := newOwner(f.Value).own(b.Values) // an entry may keep its delta
+		if err != nil {
+			return err
+		}
+		s.changed = n.Exec.Update(s.entries.Values, s.present, ids, values, s.changed)
+		if t := n.Outputs[0].Value; !exchange.Codec(t).Plain() {
+			// Entries with pointers can grow, and are measured as often as pays.
+			if s.passed += int64(f.Size(b)); s.passed > s.Bytes/4 {
+				s.passed, s.Bytes = 0, int64(s.index.bytes()+len(s.present)+n.Outputs[0].Size(s.entries))
+			}
 		}
 		if len(s.changed) > 2*len(s.present) {
 			s.changed = distinct(s.changed, len(s.present))
 		}
-		return err
+		return nil
 	})
 	if err != nil {
 		return err

@@ -147,7 +147,11 @@ func CutRanges(env Env, compare graph.Comparer, f *exchange.Format, runs []excha
 // Merge passes on the rows of sorted runs, in order.
 func Merge(env Env, compare graph.Comparer, f *exchange.Format, runs []exchange.Bucket, out graph.Receiver) error {
 	// Each run being merged holds a chunk, and a batch of its rows.
-	fanIn := max(env.Memory/(3*env.ChunkBytes), 2)
+	largest := env.ChunkBytes
+	for _, p := range slices.Concat(runs...) {
+		largest = max(largest, p.Bytes)
+	}
+	fanIn := max(env.Memory/(3*largest), 2)
 	for len(runs) > fanIn {
 		spool := env.NewSpool(f)
 		defer spool.Release()
@@ -169,7 +173,8 @@ type cursor struct {
 	rows graph.Batch
 	at   int
 	// end is the length of rows, and 0 once the run is used up.
-	end int
+	end   int
+	bytes int
 }
 
 func (c *cursor) fill(reader *exchange.Reader) error {
@@ -178,7 +183,7 @@ func (c *cursor) fill(reader *exchange.Reader) error {
 		return nil
 	}
 	err := reader.Load(c.rows, c.rest[:1])
-	c.rest, c.end = c.rest[1:], c.rows.Len()
+	c.rest, c.end, c.bytes = c.rest[1:], c.rows.Len(), c.rest[0].Bytes
 	return err
 }
 
@@ -213,11 +218,13 @@ func merge(env Env, compare graph.Comparer, f *exchange.Format, runs []exchange.
 		losers[node] = b
 		return a
 	}
-	merged, rows := f.New(), 0
+	// The merged rows keep alive the chunks that they came from.
+	merged, rows, passed := f.New(), 0, 0
 	for winner := play(1); cursors[winner].end > 0; {
 		c := &cursors[winner]
 		merged.Values.Append(c.rows.Values, c.at, c.at+1)
 		if c.at++; c.at == c.end {
+			passed += c.bytes
 			if err := c.fill(reader); err != nil {
 				return err
 			}
@@ -227,7 +234,7 @@ func merge(env Env, compare graph.Comparer, f *exchange.Format, runs []exchange.
 				losers[node], winner = winner, losers[node]
 			}
 		}
-		if rows++; rows == env.Task.BatchRows || cursors[winner].end == 0 || env.Task.Stop.Load() {
+		if rows++; rows == env.Task.BatchRows || passed > env.Memory/8 || cursors[winner].end == 0 || env.Task.Stop.Load() {
 			if err := env.Task.Err(); err != nil {
 				return err
 			}
@@ -235,7 +242,7 @@ func merge(env Env, compare graph.Comparer, f *exchange.Format, runs []exchange.
 				return err
 			}
 			merged.Reset()
-			rows = 0
+			rows, passed = 0, 0
 		}
 	}
 	return nil
