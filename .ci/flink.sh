@@ -87,6 +87,9 @@ start() {
 		taskmanager.memory.managed.size: 1g
 		taskmanager.memory.network.min: 256m
 		taskmanager.memory.network.max: 256m
+		restart-strategy.type: fixed-delay
+		restart-strategy.fixed-delay.attempts: 2
+		restart-strategy.fixed-delay.delay: 3 s
 		io.tmp.dirs: $run/tmp
 	CONF
 	# Beam opens its gRPC ports on every interface, whatever --job-host says, so

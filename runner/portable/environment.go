@@ -108,9 +108,10 @@ func (r *Runner) pipelineOptions() (*structpb.Struct, error) {
 	if r.workers != loopback {
 		set("go_options", map[string]any{"options": map[string]any{harness.ArgsOption: r.workerArgs()}})
 	}
-	if r.attempts > 1 {
-		set("number_of_execution_retries", r.attempts-1)
-		set("execution_retry_delay", 1000)
+	if r.workers == process || r.workers == docker {
+		// Flink would otherwise stop and start its workers between stages. A longer
+		// time would keep a dead worker in use after Flink has restarted its tasks.
+		set("environment_cache_millis", 2000)
 	}
 	experiments := []any{"beam_fn_api"}
 	for _, o := range r.options {

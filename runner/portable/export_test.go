@@ -72,7 +72,8 @@ func TestExport(t *testing.T) {
 			walk(x.Subtransforms, depth+1)
 		}
 	}
-	walk(p.RootTransformIds, 0)
+	require.Len(t, p.RootTransformIds, 1)
+	walk(p.Components.Transforms[p.RootTransformIds[0]].Subtransforms, 0)
 	assert.Subset(t, names, exportedSteps)
 	const golden = "testdata/export.golden"
 	if *update {

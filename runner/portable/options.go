@@ -20,9 +20,9 @@ func Parallelism(n int) Option { return func(r *Runner) { r.parallelism = n } }
 // temporary directory. The default, for 0, is 512 MiB.
 func Memory(bytes int64) Option { return func(r *Runner) { r.memory = bytes } }
 
-// Attempts is how often a failing task is tried, if the cluster can try again:
-// Flink can and Prism cannot. With 1, the default, a step's error ends the run,
-// and the cluster's own settings say what follows the loss of a worker.
+// Attempts is how often a job is submitted that fails by a step's error or a lost
+// worker. Within each, the cluster retries tasks as its own settings say. With 1,
+// the default, a step's error ends the run at once.
 func Attempts(n int) Option { return func(r *Runner) { r.attempts = n } }
 
 // Staging names an existing directory, or a URL that package filesystem serves,

@@ -213,7 +213,7 @@ func onS3(t *testing.T, name string, kill bool) {
 	args, started := e.workers(t, variables)
 	proxy.Start()
 	defer proxy.Close()
-	e.compare(t, append(args, "-staging", root+"/staging", "-attempts", "10")...)
+	e.compare(t, append(args, "-staging", root+"/staging", "-attempts", "3")...)
 	assert.Equal(t, kill, killed.Load() > 0)
 
 	fsys, staging, err := filesystem.Lookup(t.Context(), root+"/staging")
@@ -230,5 +230,4 @@ func TestFlinkOnS3(t *testing.T) {
 		t.Run(name, func(t *testing.T) { onS3(t, name, false) })
 		t.Run(name+" with workers killed", func(t *testing.T) { onS3(t, name, true) })
 	}
-	t.Run("components", func(t *testing.T) { onS3(t, "components", false) })
 }

@@ -85,7 +85,7 @@ func (r *Runner) config(g *graph.Graph, sources map[int]graph.SourcePlan) work.C
 	settings.Tasks = max(r.hint(), int(min(bytes/taskBytes, graph.MaxParallelism)))
 	return work.Config{
 		Version: work.Version, Fingerprint: g.Fingerprint(), Settings: settings, Memory: r.memory,
-		Retries: r.attempts > 1 && r.endpoint != "",
+		Retries: r.attempts > 1,
 	}
 }
 

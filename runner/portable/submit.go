@@ -163,16 +163,29 @@ func (x *run) jobs(ctx context.Context) error {
 	if err := checkAhead(ctx, *job, x.jobStages); err != nil {
 		return err
 	}
-	for ; job.State.Phase < len(job.Plan.Phases); job.Number++ {
+	for attempt := 1; job.State.Phase < len(job.Plan.Phases); job.Number++ {
 		job.Phases = job.Plan.Job(job.State.Phase, job.State.Round, x.jobStages)
 		pipeline, err := lower.Pipeline(ctx, *job)
 		if err != nil {
 			return err
 		}
-		err = x.client.Run(ctx, jobapi.Job{Name: x.name, Pipeline: pipeline, Options: options, Artifacts: job.Artifacts})
-		if err != nil || ctx.Err() != nil {
+		// A worker halts the run after a final error, which the cluster might go on retrying.
+		running, release, err := x.dir.Watch(ctx)
+		if err != nil {
 			return x.explain(ctx, err)
 		}
+		err = x.client.Run(running, jobapi.Job{Name: x.name, Pipeline: pipeline, Options: options, Artifacts: job.Artifacts})
+		release()
+		switch {
+		case errors.Is(err, jobapi.ErrFailed) && ctx.Err() == nil && attempt < x.attempts:
+			// Nothing of a failed job counts, so the next starts from the same state.
+			x.logger.Warn("job failed, and is submitted again", "attempt", attempt, "error", err)
+			attempt++
+			continue
+		case err != nil || ctx.Err() != nil:
+			return x.explain(ctx, err)
+		}
+		attempt = 1
 		if job.State, err = work.Resume(ctx, job.Plan, x.dir, job.Number, x.outcome); err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
@@ -228,12 +229,11 @@ func requireStep(t *testing.T, err error, step, text string) {
 }
 
 func TestErrorFromProcessNamesStep(t *testing.T) {
-	dir, err := runProgram(t, "flaky", portable.Attempts(3))
+	dir, err := runProgram(t, "flaky")
 	requireStep(t, err, "Repeat/Step", "a passing fault")
 	assert.NoDirExists(t, filepath.Join(dir, "out"))
 }
 
-// Prism cannot try again, so the run must fail, and publish nothing.
 func TestKilledWorker(t *testing.T) {
 	dir, err := runProgram(t, "killed")
 	require.ErrorContains(t, err, "a worker ")
@@ -241,12 +241,32 @@ func TestKilledWorker(t *testing.T) {
 	assert.NoDirExists(t, filepath.Join(dir, "out"))
 }
 
-func TestFlinkKilledWorker(t *testing.T) {
-	requireProgram(t, "killed", append(flink(t), portable.Attempts(10))...)
+func TestJobIsSubmittedAgain(t *testing.T) {
+	requireProgram(t, "killed", portable.Attempts(3))
+	requireProgram(t, "flaky", portable.Attempts(3))
+	_, err := runProgram(t, "flaky", portable.Attempts(2))
+	assert.ErrorContains(t, err, "a passing fault")
 }
 
-func TestFlinkRetriesAnError(t *testing.T) {
-	requireProgram(t, "flaky", append(flink(t), portable.Attempts(3))...)
+// submissions counts the jobs that a run submits.
+func submissions(t *testing.T, name string, options ...portable.Option) int {
+	var log strings.Builder
+	requireProgram(t, name, append(options, portable.Logger(slog.New(slog.NewTextHandler(&log, nil))))...)
+	return strings.Count(log.String(), "job submitted")
+}
+
+func TestFlinkKilledWorker(t *testing.T) {
+	t.Log("jobs:", submissions(t, "killed", append(flink(t), portable.Attempts(3))...))
+}
+
+// The cluster of .ci/flink.sh restarts failed tasks twice.
+func TestFlinkRetriesBundles(t *testing.T) {
+	assert.Equal(t, 1, submissions(t, "flaky", append(flink(t), portable.Attempts(2))...))
+}
+
+func TestStagingOnS3(t *testing.T) {
+	peer(t, "MILLRACE_TEST_S3")
+	requireProgram(t, "large", portable.Staging("s3://millrace/staging"))
 }
 
 // A second try would succeed.

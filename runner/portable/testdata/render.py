@@ -1,11 +1,11 @@
-"""Reads an exported pipeline with Beam's Python SDK, prints the names of its
-transforms, and draws it: render.py PIPELINE DRAWING.dot"""
+"""Reads an exported pipeline with Beam's Python SDK, checks it, prints the names
+of its transforms, and draws it: render.py PIPELINE DRAWING.dot"""
 
 import sys
 
-import apache_beam as beam
 from apache_beam.portability.api import beam_runner_api_pb2
-from apache_beam.runners import render
+from apache_beam.runners import pipeline_utils, render
+from apache_beam.runners.portability.fn_api_runner import translations
 from google.protobuf import json_format
 
 source, drawing = sys.argv[1:]
@@ -16,13 +16,8 @@ with open(source, "rb") as f:
     else:
         proto.ParseFromString(f.read())
 
-
-class Names(beam.pipeline.PipelineVisitor):
-    def enter_composite_transform(self, node):
-        print(node.full_label)
-
-    visit_transform = enter_composite_transform
-
-
-beam.Pipeline.from_runner_api(proto, None, beam.options.pipeline_options.PipelineOptions([])).visit(Names())
-render.RenderRunner().run_portable_pipeline(proto, render.RenderOptions(["--render_output", drawing]))
+pipeline_utils.validate_pipeline_graph(proto)
+ordered = translations.optimize_pipeline(proto, phases=[translations.sort_stages], known_runner_urns=frozenset(), partial=True)
+for transform in ordered.components.transforms.values():
+    print(transform.unique_name)
+render.run(["--pipeline_proto", source, "--render_output", drawing])

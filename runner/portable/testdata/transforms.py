@@ -24,6 +24,10 @@ class Number(typing.NamedTuple):
     value: int
 
 
+for row_type in Total, Number:
+    beam.coders.registry.register_coder(row_type, beam.coders.RowCoder)
+
+
 class Echo(beam.PTransform):
     def expand(self, rows):
         return rows | beam.Map(lambda row: row).with_output_types(rows.element_type)

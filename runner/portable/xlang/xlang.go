@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/internal/build"
+	"github.com/millrace/millrace/runner/portable/internal/jobapi"
 	"github.com/millrace/millrace/runner/portable/internal/rows"
 	"github.com/millrace/millrace/sdk"
 )
@@ -39,8 +40,9 @@ func URN[C any](service, urn string, config C) Transform {
 
 // Schema is one of Java's schema transforms, which is how Beam offers most of its
 // connectors: "beam:schematransform:org.apache.beam:jdbc_read:v1", for example.
+// Settings that may be null can be left out.
 func Schema[C any](service, identifier string, config C) Transform {
-	return describe(service, "beam:expansion:payload:schematransform:v1", config, func(schema *pipepb.Schema, row []byte) proto.Message {
+	return describe(service, jobapi.SchemaTransform, config, func(schema *pipepb.Schema, row []byte) proto.Message {
 		return &pipepb.SchemaTransformPayload{Identifier: identifier, ConfigurationSchema: schema, ConfigurationRow: row}
 	})
 }

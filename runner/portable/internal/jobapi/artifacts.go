@@ -13,6 +13,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/millrace/millrace/runner/portable/internal/rows"
 )
 
 // Artifacts are the files that a job server may ask for. It gets no others.
@@ -64,7 +66,11 @@ func (a *Artifacts) Expand(ctx context.Context, service string, req *jobpb.Expan
 	}
 	ctx, cancel = context.WithTimeout(ctx, expandTimeout)
 	defer cancel()
-	resp, err := jobpb.NewExpansionServiceClient(conn).Expand(ctx, req)
+	client := jobpb.NewExpansionServiceClient(conn)
+	if err := completeSettings(ctx, client, req.GetTransform().GetSpec()); err != nil {
+		return nil, err
+	}
+	resp, err := client.Expand(ctx, req)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("the expansion service at %s: %w", service, err)
@@ -85,6 +91,34 @@ func (a *Artifacts) Expand(ctx context.Context, service string, req *jobpb.Expan
 		}
 	}
 	return resp, nil
+}
+
+// SchemaTransform is the URN of all of Java's schema transforms.
+const SchemaTransform = "beam:expansion:payload:schematransform:v1"
+
+// completeSettings adds nulls for the settings that a schema transform was not
+// given, since a service takes nothing but their exact schema.
+func completeSettings(ctx context.Context, client jobpb.ExpansionServiceClient, spec *pipepb.FunctionSpec) error {
+	payload := new(pipepb.SchemaTransformPayload)
+	if spec.GetUrn() != SchemaTransform {
+		return nil
+	}
+	if err := proto.Unmarshal(spec.GetPayload(), payload); err != nil {
+		return err
+	}
+	// If the service does not tell, its answer to the expansion will say why.
+	known, _ := client.DiscoverSchemaTransform(ctx, new(jobpb.DiscoverSchemaTransformRequest))
+	schema := known.GetSchemaTransformConfigs()[payload.GetIdentifier()].GetConfigSchema()
+	if schema == nil {
+		return nil
+	}
+	row, err := rows.Widen(payload.GetConfigurationRow(), payload.GetConfigurationSchema(), schema)
+	if err != nil {
+		return fmt.Errorf("the settings of %s: %w", payload.GetIdentifier(), err)
+	}
+	payload.ConfigurationSchema, payload.ConfigurationRow = schema, row
+	spec.Payload, err = proto.Marshal(payload)
+	return err
 }
 
 func fetch(ctx context.Context, service string, info *pipepb.ArtifactInformation, to io.Writer) error {

@@ -83,6 +83,9 @@ func Probe(ctx context.Context, address string) error {
 // Close hangs up.
 func (c *Client) Close() { _ = c.conn.Close() }
 
+// ErrFailed is the error of a job that started and failed.
+var ErrFailed = errors.New("the job failed")
+
 // Job is what is submitted.
 type Job struct {
 	Name      string
@@ -135,8 +138,10 @@ func (c *Client) wait(ctx context.Context, id string) error {
 		switch {
 		case state == jobpb.JobState_DONE:
 			return nil
+		case state == jobpb.JobState_FAILED:
+			return fmt.Errorf("%w: %s: %s", ErrFailed, id, complaint)
 		case ended(state):
-			return fmt.Errorf("job %s ended as %v: %s", id, state, complaint)
+			return fmt.Errorf("job %s ended as %v", id, state)
 		case err == nil:
 			silent = 0
 		case status.Code(err) != codes.Unavailable || silent >= 10*time.Second:

@@ -179,7 +179,9 @@ func (b *builder) pipeline() *pipepb.Pipeline {
 	})
 	b.border(b.root.PTransform, readers)
 	slices.Sort(b.requirements)
-	return &pipepb.Pipeline{Components: b.c, RootTransformIds: b.root.Subtransforms, Requirements: slices.Compact(b.requirements)}
+	// Beam's Python SDK reads only a pipeline that has a single, nameless root.
+	b.c.Transforms["root"] = b.root.PTransform
+	return &pipepb.Pipeline{Components: b.c, RootTransformIds: []string{"root"}, Requirements: slices.Compact(b.requirements)}
 }
 
 // leaves visits the transforms below t that have a specification or inputs of their own.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/runner/portable/internal/harness"
+	"github.com/millrace/millrace/runner/portable/internal/prism"
 	"github.com/millrace/millrace/runner/portable/internal/rows"
 	"github.com/millrace/millrace/runner/portable/internal/work"
 )
@@ -22,7 +23,7 @@ const rowCoder = "beam:coder:row:v1"
 // external expands another SDK's transform between a ParDo that makes rows of its
 // input, if it has one, and one that takes the rows that it gives, which is returned.
 func (l *lowering) external(ctx context.Context, scope *composite, n *graph.Node, step work.Step, inputs []string) ([]string, error) {
-	space := fmt.Sprint("x", len(l.c.Transforms), "_")
+	space := fmt.Sprint(prism.Foreign, len(l.c.Transforms), "_")
 	req := &jobpb.ExpansionRequest{
 		Namespace: space,
 		Transform: &pipepb.PTransform{

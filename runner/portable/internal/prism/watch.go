@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 
+	fnpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/fnexecution_v1"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 )
@@ -27,13 +28,35 @@ func (s *Server) execute(job reflect.Value) {
 
 // watchControl notices a worker that hangs up.
 func (s *Server) watchControl(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+	// A worker's ID is its job's name, which ends in a bracket, and its environment's ID.
+	ids := metadata.ValueFromIncomingContext(stream.Context(), "worker_id")
+	if len(ids) == 0 || !strings.HasSuffix(info.FullMethod, "/Control") {
+		return handle(server, stream)
+	}
+	if strings.Contains(ids[0], "]_"+Foreign) {
+		stream = unmeasured{stream}
+	}
 	err := handle(server, stream)
-	if ids := metadata.ValueFromIncomingContext(stream.Context(), "worker_id"); len(ids) > 0 && strings.HasSuffix(info.FullMethod, "/Control") {
-		for name, fail := range s.jobs.Range {
-			if strings.HasPrefix(ids[0], name.(string)+"_") {
-				fail.(func(error))(errors.New("a worker was lost, and Prism cannot try its tasks again"))
-			}
+	for name, fail := range s.jobs.Range {
+		if strings.HasPrefix(ids[0], name.(string)+"_") {
+			fail.(func(error))(errors.New("a worker was lost"))
 		}
+	}
+	return err
+}
+
+// Foreign starts the ID of another SDK's environment.
+const Foreign = "external"
+
+// unmeasured drops the metrics of another SDK's worker. Nothing reads them, and
+// Prism fails the job over some of Python's that it cannot decode.
+type unmeasured struct{ grpc.ServerStream }
+
+func (s unmeasured) RecvMsg(m any) error {
+	err := s.ServerStream.RecvMsg(m)
+	if r, ok := m.(*fnpb.InstructionResponse); ok {
+		clear(r.GetProcessBundle().GetMonitoringData())
+		clear(r.GetProcessBundleProgress().GetMonitoringData())
 	}
 	return err
 }

@@ -97,10 +97,8 @@ func mapConverter(to, from reflect.Type) (Assign, error) {
 }
 
 func structConverter(to, from reflect.Type) (Assign, error) {
-	var have, names []string
-	for f := range from.Fields() {
-		have = append(have, fieldName(f))
-	}
+	have := fieldNames(from)
+	var names []string
 	var sources []int
 	var assigns []Assign
 	for f := range to.Fields() {

@@ -53,10 +53,11 @@ func structSchema(t reflect.Type, outer []reflect.Type) (*pipepb.Schema, error) 
 	return s, err
 }
 
+// Every integer is an INT64: Beam's Go coder writes a negative INT32 that Java's refuses.
 var atoms = map[reflect.Kind]pipepb.AtomicType{
 	reflect.Bool: pipepb.AtomicType_BOOLEAN, reflect.String: pipepb.AtomicType_STRING,
-	reflect.Int8: pipepb.AtomicType_INT32, reflect.Int16: pipepb.AtomicType_INT32, reflect.Int32: pipepb.AtomicType_INT32,
-	reflect.Uint8: pipepb.AtomicType_INT32, reflect.Uint16: pipepb.AtomicType_INT32,
+	reflect.Int8: pipepb.AtomicType_INT64, reflect.Int16: pipepb.AtomicType_INT64, reflect.Int32: pipepb.AtomicType_INT64,
+	reflect.Uint8: pipepb.AtomicType_INT64, reflect.Uint16: pipepb.AtomicType_INT64,
 	reflect.Int: pipepb.AtomicType_INT64, reflect.Int64: pipepb.AtomicType_INT64, reflect.Uint32: pipepb.AtomicType_INT64,
 	reflect.Float32: pipepb.AtomicType_DOUBLE, reflect.Float64: pipepb.AtomicType_DOUBLE,
 }
@@ -125,11 +126,64 @@ func Encode(v reflect.Value) (*pipepb.Schema, []byte, error) {
 	if err := assign(row, v); err != nil {
 		return nil, nil, err
 	}
-	encode, err := coder.RowEncoderForStruct(wire)
+	data, err := encode(row)
+	return s, data, err
+}
+
+func encode(row reflect.Value) ([]byte, error) {
+	write, err := coder.RowEncoderForStruct(row.Type())
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var b bytes.Buffer
-	err = encode(row.Interface(), &b)
-	return s, b.Bytes(), err
+	err = write(row.Interface(), &b)
+	return b.Bytes(), err
+}
+
+// Widen encodes a row again under a schema that has its fields, and maybe more
+// that can be null.
+func Widen(data []byte, from, to *pipepb.Schema) ([]byte, error) {
+	narrow, err := Wire(from)
+	if err != nil {
+		return nil, err
+	}
+	wide, err := Wire(to)
+	if err != nil {
+		return nil, err
+	}
+	read, err := coder.RowDecoderForStruct(narrow)
+	if err != nil {
+		return nil, err
+	}
+	value, err := read(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	row, names, given := reflect.New(wide).Elem(), fieldNames(wide), fieldNames(narrow)
+	for i, name := range given {
+		at := slices.Index(names, name)
+		if at < 0 {
+			return nil, fmt.Errorf("there is no field %q, only %q", name, names)
+		}
+		assign, err := Converter(wide.Field(at).Type, narrow.Field(i).Type)
+		if err == nil {
+			err = assign(row.Field(at), reflect.ValueOf(value).Field(i))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("field %q: %w", name, err)
+		}
+	}
+	for i, name := range names {
+		if wide.Field(i).Type.Kind() != reflect.Pointer && !slices.Contains(given, name) {
+			return nil, fmt.Errorf("the field %q is required", name)
+		}
+	}
+	return encode(row)
+}
+
+func fieldNames(t reflect.Type) (names []string) {
+	for f := range t.Fields() {
+		names = append(names, fieldName(f))
+	}
+	return names
 }

@@ -23,7 +23,7 @@ type Config struct {
 	Settings    plan.Settings `json:"settings"`
 	// Memory is each task's budget in bytes.
 	Memory int64 `json:"memory"`
-	// Retries is set if the Beam runner tries a failed bundle again.
+	// Retries is set if an error need not end the run.
 	Retries bool `json:"retries,omitempty"`
 }
 
