@@ -235,7 +235,7 @@ func (g *Graph) validateScope(n *Node) error {
 		case src.Loop != 0 && src.Loop != n.Loop:
 			return fmt.Errorf("%q belongs to a loop's body, and is used outside it: make it an output of the loop", src.Path())
 		case src.Loop != n.Loop && !door:
-			return fmt.Errorf("%q is captured from outside the loop: bring it in as a variable or as data", src.Path())
+			return fmt.Errorf("%q is captured from outside the loop: bring it in as a variable or as data, with iteration.Variable, Replay or Once", src.Path())
 		}
 	}
 	return nil

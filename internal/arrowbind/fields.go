@@ -80,6 +80,8 @@ func appendFields(fields []Field, t reflect.Type, tag string, base uintptr) ([]F
 			if fields, err = appendFields(fields, sf.Type, tag, base+sf.Offset); err != nil {
 				return nil, err
 			}
+		case !sf.IsExported() && sf.Name != "_" && sf.Type.Size() > 0:
+			return nil, fmt.Errorf("%v: field %s is unexported, and would be lost: export it, or tag it `millrace:\"-\"`", t, sf.Name)
 		case sf.IsExported():
 			if name == "" {
 				name = sf.Name

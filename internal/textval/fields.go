@@ -67,7 +67,10 @@ func appendFields(fields []Field, t reflect.Type, tag string, base uintptr) ([]F
 			}
 		}
 		if !f.IsExported() {
-			continue
+			if f.Name == "_" || f.Type.Size() == 0 {
+				continue
+			}
+			return nil, fmt.Errorf("%v: field %s is unexported, and would be lost: export it, or tag it `millrace:\"-\"`", t, f.Name)
 		}
 		if name == "" {
 			name = f.Name
