@@ -107,20 +107,20 @@ func (a sample) merge(b sample) sample {
 }
 
 // series keeps at most maxPoints points, each of which merges 1<<halvings values.
-type series[T interface{ merge(T) T }] struct {
+type series[T any] struct {
 	Points          []T `json:"points,omitempty"`
 	added, halvings int
 }
 
-func (s *series[T]) add(v T) {
+func (s *series[T]) add(v T, merge func(a, b T) T) {
 	if s.added>>s.halvings == maxPoints {
 		for i := range maxPoints / 2 {
-			s.Points[i] = s.Points[2*i].merge(s.Points[2*i+1])
+			s.Points[i] = merge(s.Points[2*i], s.Points[2*i+1])
 		}
 		s.Points, s.halvings = s.Points[:maxPoints/2], s.halvings+1
 	}
 	if i := s.added >> s.halvings; i < len(s.Points) {
-		s.Points[i] = s.Points[i].merge(v)
+		s.Points[i] = merge(s.Points[i], v)
 	} else {
 		s.Points = append(s.Points, v)
 	}
@@ -232,9 +232,9 @@ func (r *record) add(e adaptive.Event) {
 	case adaptive.RoundFinished:
 		l := &r.Loops[e.Loop-1]
 		l.Ending = e.Ending
-		l.Rounds.add(round{e.Round, 1, e.Elapsed - e.Duration, e.Duration, e.Rows})
+		l.Rounds.add(round{e.Round, 1, e.Elapsed - e.Duration, e.Duration, e.Rows}, round.merge)
 	case adaptive.Sampled:
-		r.Samples.add(sample{e.Elapsed, e.Memory, e.Held, e.Spilled})
+		r.Samples.add(sample{e.Elapsed, e.Memory, e.Held, e.Spilled}, sample.merge)
 	case adaptive.RunFinished:
 		r.updateAll(e.Report)
 		if r.State = outcome(e.Err); e.Err != nil {
