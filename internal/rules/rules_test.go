@@ -35,7 +35,7 @@ var layers = []struct {
 	{"sdk/...", withAPI("core/...")},
 	{"transforms", api},
 	{"iteration", api},
-	{"io/...", withAPI("io/filesystem")},
+	{"io/...", withAPI("io/filesystem", "sdk/window")},
 	{"runner/runnertest", withAPI("sdk/...", "transforms", "iteration", "io/...")},
 	{"runner/direct/...", []string{"core/...", "sdk"}},
 	{"runner/adaptive/...", []string{"core/...", "sdk", "io/filesystem"}},

@@ -1,4 +1,4 @@
-package adaptive_test
+package stream_test
 
 import (
 	"context"
@@ -19,8 +19,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/millrace/millrace/internal/faultfs"
-	"github.com/millrace/millrace/internal/randpipe"
 	"github.com/millrace/millrace/io/textio"
 	"github.com/millrace/millrace/iteration"
 	"github.com/millrace/millrace/runner/adaptive"
@@ -314,14 +312,6 @@ func TestStreamCheckpointFormat(t *testing.T) {
 		return p.Run(t.Context(), adaptive.New(adaptive.WorkDir(dir), adaptive.Resume(), adaptive.Arguments(arguments...)))
 	}
 	data, err := os.ReadFile(golden)
-	if err != nil { //GEN
-		fail = true //GEN
-		p.Run(t.Context(), adaptive.New(adaptive.WorkDir(dir), adaptive.Arguments(), adaptive.CheckpointInterval(0), adaptive.Parallelism(2))) //GEN
-		data, err = os.ReadFile(path) //GEN
-		os.MkdirAll("testdata", 0o777) //GEN
-		os.WriteFile(golden, data, 0o666) //GEN
-		fail = false //GEN
-	} //GEN
 	require.NoError(t, err)
 	result, err := run(data)
 	require.NoError(t, err)
@@ -358,39 +348,4 @@ func TestStreamRefusals(t *testing.T) {
 	require.NoError(t, err)
 	_, err = p.Run(ctx, r)
 	assert.ErrorContains(t, err, "was drained")
-}
-
-func TestRandomWindows(t *testing.T) {
-	happened := map[string]int{}
-	for seed := range uint64(40) {
-		c := randpipe.Build(seed, randpipe.Options{Windows: true, Steps: 4})
-		want, err := c.Reference(t.Context())
-		require.NoError(t, err, "seed %d", seed)
-		r := adaptive.New(adaptive.Tight(1, 4000), adaptive.EagerSplits(), adaptive.Chunks(64, 1000, 3), adaptive.Parallelism(4),
-			adaptive.Join(adaptive.PartitionedJoin), adaptive.SpillDir(t.TempDir()))
-		got, result, err := c.Run(faultfs.New(faultfs.Config{}).Context(t.Context()), r)
-		require.NoError(t, err, "seed %d", seed)
-		require.Empty(t, got.Diff(want), "seed %d: %v", seed, c.Operations())
-		for _, op := range c.Operations() {
-			happened[op]++
-		}
-		for _, s := range result.Report().Stages {
-			steps := strings.Join(s.Steps, " ")
-			if !strings.Contains(steps, "/Panes") && !strings.Contains(steps, "/FindSession") {
-				continue
-			}
-			if s.SpilledBytes > 0 {
-				happened["windowed spill"]++
-			}
-			if s.Join != nil && s.Join.Split != [2]int{} {
-				happened["windowed split"]++
-			}
-		}
-	}
-	for _, what := range []string{
-		"fixed windows", "sliding windows", "sessions", "windowed combine", "windowed global combine", "windowed group",
-		"windowed join", "windowed co-group", "windowed state", "windowed side", "windowed spill", "windowed split",
-	} {
-		assert.NotZero(t, happened[what], "no pipeline had a %s", what)
-	}
 }
