@@ -18,7 +18,7 @@ func TestRandomWindows(t *testing.T) {
 		c := randpipe.Build(seed, randpipe.Options{Windows: true, Steps: 4})
 		want, err := c.Reference(t.Context())
 		require.NoError(t, err, "seed %d", seed)
-		r := adaptive.New(adaptive.Tight(1, 4000), adaptive.EagerSplits(), adaptive.Chunks(64, 1000, 3), adaptive.Parallelism(4),
+		r := adaptive.New(adaptive.Tight(1, 4000), adaptive.SplitEagerly(), adaptive.Chunks(64, 1000, 3), adaptive.Parallelism(4),
 			adaptive.Join(adaptive.PartitionedJoin), adaptive.SpillDir(t.TempDir()))
 		got, result, err := c.Run(t.Context(), r)
 		require.NoError(t, err, "seed %d", seed)

@@ -41,6 +41,16 @@ func exclusions(more ...runnertest.Option) []runnertest.Option {
 
 var asText = runnertest.ExcludeNeeding(runnertest.Causes, "an error from another process is text")
 
+// onPrism lists where Prism departs from Beam's model.
+var onPrism = []runnertest.Option{
+	runnertest.Exclude("EarlyAndLateAccumulating", "Prism repeats accumulated panes, and calls late ones early"),
+	runnertest.Exclude("EmptyOnTimePane", "Prism gives no empty on-time pane"),
+	runnertest.Exclude("RepeatedCountPastTheEnd", "Prism fires a count trigger at the end of the window, unmet"),
+	runnertest.Exclude("ProcessingTimeTrigger", "Prism fires the second early pane before its delay has passed"),
+	runnertest.Exclude("StreamingSessions", "Prism calls the on-time pane of a merged session early"),
+	runnertest.Exclude("StateExpires", "Prism passes a stateful step elements whose window has expired"),
+}
+
 var noScripts = runnertest.ExcludeNeeding(runnertest.Scripts, "a script needs workers in the submitter's process")
 
 func inProcesses(t *testing.T, options ...portable.Option) sdk.Runner {
@@ -62,7 +72,7 @@ func flink(t *testing.T) []portable.Option {
 }
 
 func TestConformance(t *testing.T) {
-	runnertest.Run(t, func(*testing.T) sdk.Runner { return portable.New(portable.Parallelism(1)) }, exclusions()...)
+	runnertest.Run(t, func(*testing.T) sdk.Runner { return portable.New(portable.Parallelism(1)) }, exclusions(onPrism...)...)
 }
 
 func TestConformanceInProcesses(t *testing.T) {

@@ -25,7 +25,8 @@ type Op string
 
 // The DoFns.
 const (
-	// Read takes a script's elements, or an impulse for output Index of a bounded node.
+	// Play takes a script's elements, and Read an impulse for output Index of a bounded node.
+	Play Op = "Play"
 	Read Op = "Read"
 	// Attach adds side input Index to each element, for Apply, which runs a transform.
 	Attach Op = "Attach"
@@ -70,6 +71,7 @@ func stampOf(p typex.PaneInfo, w typex.Window, t typex.EventTime) graph.Stamp {
 }
 
 type (
+	playFn    struct{}
 	readFn    struct{ Step Step }
 	elementFn struct{ Step Step }
 	attachFn  struct{ Step Step }
@@ -82,7 +84,7 @@ type (
 )
 
 func init() {
-	for _, fn := range []any{readFn{}, elementFn{}, attachFn{}, paneFn{}, stateFn{}} {
+	for _, fn := range []any{playFn{}, readFn{}, elementFn{}, attachFn{}, paneFn{}, stateFn{}} {
 		runtime.RegisterType(reflect.TypeOf(fn))
 	}
 }
@@ -93,6 +95,8 @@ func DoFn(s Step) (*pipepb.FunctionSpec, error) {
 	edge := &beamgraph.MultiEdge{Op: beamgraph.ParDo, Input: []*beamgraph.Inbound{{Kind: beamgraph.Main, Type: bytes}}}
 	var fn any = &elementFn{s}
 	switch s.Op {
+	case Play:
+		fn = new(playFn)
 	case Read:
 		fn = &readFn{s}
 	case Attach:
@@ -111,8 +115,12 @@ func DoFn(s Step) (*pipepb.FunctionSpec, error) {
 	return &pipepb.FunctionSpec{Urn: graphx.URNDoFn, Payload: []byte(payload)}, err
 }
 
-func (f *readFn) ProcessElement(ctx context.Context, t typex.EventTime, v []byte, emit emitter) error {
-	return do(ctx, f.Step, graph.Stamp{Time: graph.Time(t)}, emit, func(c *call) error { return c.start(v) })
+func (*playFn) ProcessElement(t typex.EventTime, v []byte, _ int64, emit emitter) {
+	emit(t, []byte{}, v)
+}
+
+func (f *readFn) ProcessElement(ctx context.Context, _ []byte, emit emitter) error {
+	return do(ctx, f.Step, graph.NoStamp(), emit, (*call).feed)
 }
 
 func (f *elementFn) ProcessElement(ctx context.Context, p typex.PaneInfo, w typex.Window, t typex.EventTime, k, v []byte, emit emitter) error {
@@ -149,7 +157,7 @@ func (f *stateFn) OnTimer(
 			return err
 		}
 		return f.withState(c, sp, tp, func(op graph.Operator) (err error) {
-			// Beam may hold a timer that is set for its window's last instant to be too late.
+			// At the last instant all that is left happens in this call, before Beam drops the state.
 			for again := true; again && err == nil; {
 				timer, at := firstTimer(m)
 				if again = at == m.Expiry-1; timer != graph.ExpiryTimer {

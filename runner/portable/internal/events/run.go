@@ -265,12 +265,8 @@ func (c *call) pane(k []byte, next func(*[]byte) bool) error {
 	})
 }
 
-// start gives a script's element, or on an impulse all of a bounded collection.
-func (c *call) start(element []byte) error {
-	if c.n.Kind == graph.KindStream {
-		c.emit(beamTime(c.now(0)), []byte{}, element)
-		return nil
-	}
+// feed gives all of a bounded collection.
+func (c *call) feed() error {
 	return c.job.Feed(graph.Port{Node: c.Node, Output: c.Index}, 0, 1, func(b eventtime.Batch) error {
 		return c.send(c.n.Outputs[c.Index].Schema, b.Batch, nil, func(row int) graph.Time { return b.Stamps[row].Time })
 	})

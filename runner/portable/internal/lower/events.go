@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"time"
 
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
@@ -19,7 +20,12 @@ import (
 	"github.com/millrace/millrace/runner/portable/internal/events"
 )
 
-const intervalCoder = "interval"
+const (
+	intervalCoder = "interval"
+	// Runners differ on whether a TestStream's bytes have their length in front.
+	// In the key of a pair they have for all, so an element is paired with 0.
+	scriptCoder = "script"
+)
 
 // eventLowering writes the unbounded nodes, each as a few of Beam's primitives. Its first error sticks.
 type eventLowering struct {
@@ -34,6 +40,7 @@ func Events(ctx context.Context, g *graph.Graph, env *pipepb.Environment) (*pipe
 	env.Capabilities = append(env.Capabilities, "beam:coder:interval_window:v1", "beam:coder:timer:v1")
 	l := &eventLowering{builder: newBuilder(env), g: g, ports: map[graph.Port]string{}}
 	l.c.Coders[intervalCoder] = coder("interval_window")
+	l.c.Coders["varint"], l.c.Coders[scriptCoder] = coder("varint"), coder("kv", bytesCoder, "varint")
 	for _, n := range g.Nodes {
 		if g.Streaming(n) {
 			if err := n.Guard(func() error { l.node(ctx, n); return l.err }); err != nil {
@@ -114,7 +121,7 @@ func (l *eventLowering) node(ctx context.Context, n *graph.Node) {
 	case graph.KindStream:
 		t := primitive("teststream")
 		t.Spec.Payload = l.payload(l.script(ctx, n))
-		out = l.do(scope, step(events.Read, 0), nil, w, l.add(scope, "TestStream", t, w, bytesCoder))
+		out = l.do(scope, step(events.Play, 0), nil, w, l.add(scope, "TestStream", t, w, scriptCoder))
 	case graph.KindFlatten:
 		if out = in[0]; len(n.Inputs) == 1 {
 			out = l.add(scope, "Flatten", primitive("flatten"), w, pairCoder, in...)
@@ -175,7 +182,7 @@ func (l *eventLowering) stateful(w *graph.Windowing) *pipepb.ParDoPayload {
 }
 
 func (l *eventLowering) script(ctx context.Context, n *graph.Node) *pipepb.TestStreamPayload {
-	p := &pipepb.TestStreamPayload{CoderId: bytesCoder}
+	p := &pipepb.TestStreamPayload{CoderId: scriptCoder}
 	positions, err := n.Exec.Stream.Splits(ctx)
 	var reader graph.StreamReader
 	if err == nil {
@@ -202,7 +209,7 @@ func (l *eventLowering) script(ctx context.Context, n *graph.Node) *pipepb.TestS
 			value, err := n.Outputs[0].Value.AppendValue(nil, e.Values, i)
 			l.err = cmp.Or(l.err, err)
 			add.Elements = append(add.Elements, &pipepb.TestStreamPayload_TimestampedElement{
-				EncodedElement: append(binary.AppendUvarint(nil, uint64(len(value))), value...), Timestamp: int64(t),
+				EncodedElement: slices.Concat(binary.AppendUvarint(nil, uint64(len(value))), value, []byte{0}), Timestamp: int64(t),
 			})
 		}
 		if len(add.Elements) > 0 {
