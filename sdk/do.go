@@ -39,6 +39,15 @@ type Use interface {
 	declare(*doStep)
 }
 
+// Holding declares that a step holds elements back and emits them later, as one that
+// batches does. What it emits then has no one element's timestamp or window, so like
+// [MapPartition] it drops timestamps, and is refused on windowed or unbounded data.
+func Holding() Use { return holding{} }
+
+type holding struct{}
+
+func (holding) declare(d *doStep) { d.Node.Exec.WholeTask = true }
+
 // DoFn is one task's instance of a long-form step. Only Process is required.
 type DoFn[T, U any] struct {
 	// Process is called for each element.

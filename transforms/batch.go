@@ -34,7 +34,7 @@ func Batch[T any](c sdk.Collection[T], size int) sdk.Collection[[]T] {
 				return nil
 			},
 		}, nil
-	}).Named("Batch")
+	}, sdk.Holding()).Named("Batch")
 }
 
 // BatchPerKey packs each key's values into slices of that size, of which one may be

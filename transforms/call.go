@@ -96,7 +96,7 @@ func Call[T, U any](c sdk.Collection[T], f func(context.Context, T) (U, error), 
 	config := configureCalls(c.Pipeline(), f == nil, options)
 	return sdk.DoTask(c, func(ctx *sdk.Context) (sdk.DoFn[T, U], error) {
 		return newCaller(ctx, config, f, nil), nil
-	}).Named("Call")
+	}, sdk.Holding()).Named("Call")
 }
 
 // CallWithRejects is like [Call], but an element for which f returns an error
@@ -107,7 +107,7 @@ func CallWithRejects[T, U any](
 	config, rejects := configureCalls(c.Pipeline(), f == nil, options), sdk.NewOutput[Reject[T]](c.Pipeline())
 	results := sdk.DoTask(c, func(ctx *sdk.Context) (sdk.DoFn[T, U], error) {
 		return newCaller(ctx, config, f, func(r Reject[T]) { rejects.Emit(ctx, r) }), nil
-	}, rejects).Named("Call")
+	}, rejects, sdk.Holding()).Named("Call")
 	return results, rejects.Collection()
 }
 

@@ -54,7 +54,7 @@ func global() *graph.Windowing {
 }
 
 func outputTime(g *graph.Graph, n *graph.Node) (_ *graph.Windowing, unbounded bool) {
-	if n.Loop != 0 && !g.Loops[n.Loop-1].Unbounded || n.Kind == graph.KindSort {
+	if n.Loop != 0 && !g.Loops[n.Loop-1].Unbounded || n.Kind == graph.KindSort || n.Exec.WholeTask {
 		return nil, false
 	}
 	unbounded = n.Loop != 0 || n.Kind == graph.KindStream
