@@ -33,7 +33,7 @@ var layers = []struct {
 	{"core/graph", []string{"core/partitioning"}},
 	{"sdk/sdktest", withAPI("runner/direct")},
 	{"sdk/...", withAPI("core/...")},
-	{"transforms/...", api},
+	{"transforms/...", withAPI("transforms")},
 	{"iteration", api},
 	{"io/...", withAPI("io/filesystem", "sdk/window")},
 	{"runner/runnertest", withAPI("sdk/...", "transforms/...", "iteration", "io/...")},
