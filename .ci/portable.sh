@@ -44,8 +44,8 @@ python_sdk() {
 }
 
 programs() {
-	go build -buildvcs=false -tags beam -o "$work/bin/" ./examples/{wordcount,skewjoin,kmeans,pagerank,components}
-	go build -buildvcs=false -o "$work/bin/boot" github.com/apache/beam/sdks/v2/go/container
+	go build -buildvcs=false -ldflags=-w -tags beam -o "$work/bin/" ./examples/{wordcount,skewjoin,kmeans,pagerank,components}
+	go build -buildvcs=false -ldflags=-w -o "$work/bin/boot" github.com/apache/beam/sdks/v2/go/container
 	export MILLRACE_TEST_EXAMPLES=$work/bin MILLRACE_TEST_BOOT=$work/bin/boot
 }
 
