@@ -246,7 +246,8 @@ func TestResults(t *testing.T) {
 		assert.ElementsMatch(t, []int{1, 2}, all)
 		assert.EqualValues(t, 2, counter.Value(result))
 	}
-	for range two.All(result) {
+	for _, err := range two.All(result) {
+		require.NoError(t, err)
 		break
 	}
 	_, err := two.One(result)

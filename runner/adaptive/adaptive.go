@@ -62,7 +62,7 @@ func (a *Runner) prepare(g *graph.Graph) (config, *plan.Plan, error) {
 	if err := errors.Join(refused...); err != nil {
 		return c, nil, err
 	}
-	options := plan.Options{ResultType: c.resultType, Checkpoints: c.workDir != "", Subpartitions: 1 << c.bits}
+	options := plan.Options{ResultType: c.resultType, Checkpoints: c.workDir != "", Subpartitions: 1 << c.fullBits}
 	p, extended := plan.New(g, options), *g
 	extended.Nodes = slices.Clip(g.Nodes)
 	kept := map[graph.Port]bool{}

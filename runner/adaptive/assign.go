@@ -144,18 +144,18 @@ func (g *region) assignRanges(sr *stageRun) error {
 // hashBits uses few subpartitions for inputs so small that they were not hashed when written.
 func (g *region) hashBits(sr *stageRun) int {
 	if sr.Steady || sr.Stateful || sr.pipelined() {
-		return g.config.bits
+		return g.fullBits
 	}
 	for _, e := range sr.Inputs {
 		in := g.input(e)
 		if _, bytes := in.Size(); !in.Small() || bytes > int64(4*g.looseBytes*g.parallelism) {
-			return g.config.bits
+			return g.fullBits
 		}
 	}
 	if sr.tasks == 1 {
 		return 0
 	}
-	return min(bits.Len(uint(sr.tasks-1))+2, g.config.bits)
+	return min(bits.Len(uint(sr.tasks-1))+2, g.fullBits)
 }
 
 // owner returns the task of a subpartition, when each task has the same number.

@@ -66,7 +66,7 @@ func (r *run) jobID() (string, error) {
 		return "", fmt.Errorf("identifying the program for its checkpoints: %w", err)
 	}
 	h := sha256.New()
-	_, _ = fmt.Fprintf(h, "%s %q %s %v %d", executable, r.jobArguments(), r.g.Fingerprint(), r.resultType, r.bits)
+	_, _ = fmt.Fprintf(h, "%s %q %s %v %d", executable, r.jobArguments(), r.g.Fingerprint(), r.resultType, r.fullBits)
 	var buf []byte
 	for _, n := range r.g.Nodes {
 		for i := 0; n.Kind == graph.KindSource && i < r.session.Sources[n.ID].Splits.Len(); i++ {
@@ -246,7 +246,7 @@ func (r *run) restoreLoop() error {
 		case l.solutions[id] == nil:
 			l.leaving[id] = []*held{h.retain()}
 		default:
-			columns, err := h.Columns(r.store, r.bits, r.chunkBytes)
+			columns, err := h.Columns(r.store, r.fullBits, r.chunkBytes)
 			for i := 0; err == nil && i < len(columns); i++ {
 				shard := l.solutions[id].shard(i)
 				err = errors.Join(shard.Load(r.planningEnv(l.scope), columns[i]), r.grow(l.solutions[id], shard.Bytes))

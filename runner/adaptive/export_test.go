@@ -10,7 +10,7 @@ func Shrunk(seed uint64) Option {
 	return func(c *config) {
 		rng := rand.New(rand.NewPCG(seed, 7))
 		pick := func(choices ...int) int { return choices[rng.IntN(len(choices))] }
-		c.batchRows, c.bits = pick(1, 7, 64, 1024), pick(1, 3, 5, 8)
+		c.batchRows, c.fullBits = pick(1, 7, 64, 1024), pick(1, 3, 5, 8)
 		c.looseBytes, c.chunkBytes = pick(0, 100, 32<<10), pick(64, 1000, 64<<10)
 		c.firstLook, c.bytesPerTask = pick(4, 64, 32<<10), int64(pick(2000, 20000, 64<<20))
 		c.skewedFactor, c.skewedBytes = float64(pick(1, 4)), int64(pick(1, 64<<10))
@@ -27,7 +27,7 @@ func Tight(exchangeBytes int64, operatorBytes int) Option {
 
 // Chunks sets the rows of a batch, the bytes of a chunk, and the log of the subpartitions.
 func Chunks(batchRows, chunkBytes, bits int) Option {
-	return func(c *config) { c.batchRows, c.chunkBytes, c.looseBytes, c.bits = batchRows, chunkBytes, 0, bits }
+	return func(c *config) { c.batchRows, c.chunkBytes, c.looseBytes, c.fullBits = batchRows, chunkBytes, 0, bits }
 }
 
 // CheckpointEvery sets the least time between a loop's checkpoints.

@@ -34,7 +34,7 @@ func (c *chain) runHead(claimed *[]int) error {
 		if c.report.Rows += rows; rows == 0 && p.subpartition >= 0 {
 			continue
 		}
-		if c.subpartition = -1; sr.bits == c.config.bits {
+		if c.subpartition = -1; sr.bits == c.fullBits {
 			c.subpartition = p.subpartition
 		}
 		if err := process(p); err != nil {
@@ -67,7 +67,7 @@ func (c *chain) runSource(claimed *[]int) error {
 				}
 				*claimed = append(*claimed, next)
 			}
-			if head.Buckets == 1<<c.config.bits {
+			if head.Buckets == 1<<c.fullBits {
 				c.subpartition = (*claimed)[i]
 			}
 			if !yield((*claimed)[i]) {

@@ -103,7 +103,7 @@ func (g *region) assignJoin(sr *stageRun) error {
 	if kind != graph.CrossJoin && (sr.pipelined() || sr.Steady) {
 		sr.decide("partitioned join, no key split: its tasks are fixed before its input is measured")
 		for build, e := range sr.Inputs {
-			if _, table := g.sideSize(e); sr.tables == nil && g.cacheTables(sr, build, table, g.config.bits) {
+			if _, table := g.sideSize(e); sr.tables == nil && g.cacheTables(sr, build, table, g.fullBits) {
 				sr.report.Join.Build = sideNames[build]
 			}
 		}
@@ -129,7 +129,7 @@ func (g *region) assignJoin(sr *stageRun) error {
 	}
 	sr.decide("partitioned join: the sides have %s and %s", bytesize.Format(bytes[0]), bytesize.Format(bytes[1]))
 	splittable := []bool{kind.Splittable(0), kind.Splittable(1)}
-	if g.cacheTables(sr, build, table[build], g.config.bits) {
+	if g.cacheTables(sr, build, table[build], g.fullBits) {
 		splittable[build], sr.report.Join.Build = false, sideNames[build]
 	}
 	if err := g.assignHashed(sr, splittable); err != nil {

@@ -98,7 +98,7 @@ func (r *run) newLoopRun(ctx context.Context, u *plan.Unit) *loopRun {
 	}
 	for _, n := range r.g.Nodes {
 		if n.Loop == u.Loop.ID && n.Kind == graph.KindSolution {
-			l.solutions[n.ID] = &solution{node: n, shards: make([]*ops.Shard, 1<<r.bits)}
+			l.solutions[n.ID] = &solution{node: n, shards: make([]*ops.Shard, 1<<r.fullBits)}
 		}
 	}
 	return l

@@ -35,8 +35,8 @@ type config struct {
 // thresholds are sizes that tests shrink, to force on tiny data what large data causes.
 type thresholds struct {
 	batchRows int
-	// bits is the log of the number of subpartitions that keys are hashed into.
-	bits int
+	// fullBits is the log of the number of subpartitions that keys are hashed into.
+	fullBits int
 	// looseBytes of a task's keyed output are not hashed until they are read.
 	looseBytes int
 	chunkBytes int
@@ -57,7 +57,7 @@ type thresholds struct {
 }
 
 var defaultThresholds = thresholds{
-	batchRows: 1024, bits: 8, looseBytes: 32 << 10, chunkBytes: 64 << 10, firstLook: 32 << 10,
+	batchRows: 1024, fullBits: 8, looseBytes: 32 << 10, chunkBytes: 64 << 10, firstLook: 32 << 10,
 	bytesPerTask: 64 << 20, skewedFactor: 4, skewedBytes: 64 << 10,
 	broadcastBytes: 256 << 20, cachedTableBytes: 4 << 20, checkpointEvery: 2 * time.Second,
 }
@@ -123,7 +123,7 @@ const (
 // Join sets the method of every join.
 func Join(method JoinMethod) Option { return func(c *config) { c.join = method } }
 
-// Balancing, which is on by default, divides a stage's input among its tasks by
+// Balancing is on by default. It divides a stage's input among its tasks by
 // measured bytes, and splits a join's hot keys. When it is off each task gets the
 // same number of subpartitions, which is only of use to see what balancing gains.
 func Balancing(on bool) Option { return func(c *config) { c.noBalancing = !on } }
@@ -174,5 +174,5 @@ func (c *config) concurrency(asked, tasks int) int {
 // writer makes, when that many tasks run at once with that many holders each.
 func (c *config) shares(tasks, holders int) (operatorBytes, chunkBytes int) {
 	share := min(c.memory*2/5/int64(tasks*max(holders, 1)), 1<<30)
-	return cmp.Or(c.operatorBytes, int(max(share*2/3, 256<<10))), min(c.chunkBytes, max(int(share/3)>>c.bits, 1<<10))
+	return cmp.Or(c.operatorBytes, int(max(share*2/3, 256<<10))), min(c.chunkBytes, max(int(share/3)>>c.fullBits, 1<<10))
 }

@@ -254,7 +254,7 @@ func (g *region) commit() error {
 		state.quick = busy < quickStage
 		for i, result := range sr.Outputs {
 			if !result.Type.IsPipelined() && g.guests[result] == nil {
-				made[result] = hold(sr.result(i, g.bits))
+				made[result] = hold(sr.result(i, g.fullBits))
 			}
 		}
 		sr.outputs = nil

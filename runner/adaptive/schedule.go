@@ -76,7 +76,7 @@ func (r *run) runAll(ctx context.Context, units []*plan.Unit) error {
 	}
 	for _, last := range []bool{true, false} {
 		for _, u := range units {
-			if !r.unit(u).done && !(last && awaited(u)) {
+			if !r.unit(u).done && (!last || !awaited(u)) {
 				if err := r.runUnit(ctx, u); err != nil {
 					return err
 				}

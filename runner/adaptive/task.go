@@ -53,7 +53,7 @@ type try struct {
 	// Each list is built from the end of the chain back, and run in reverse.
 	// Ends follow each subpartition, finishes all input, and closes the try, however it went.
 	ends, finishes, closes []func() error
-	memory, chunkBytes     int
+	memory, laneBytes      int
 	// step is the one that the profiler charges now.
 	step *graph.Node
 }
@@ -88,7 +88,7 @@ func (t *try) newChain(sr *stageRun) *chain {
 }
 
 func (c *chain) env() ops.Env {
-	return ops.Env{Task: &c.task, Store: c.store, Memory: c.memory, ChunkBytes: c.try.chunkBytes, Skip: c.config.bits}
+	return ops.Env{Task: &c.task, Store: c.store, Memory: c.memory, ChunkBytes: c.laneBytes, Skip: c.fullBits}
 }
 
 func backward(steps []func() error) error {
@@ -106,7 +106,7 @@ func (g *region) tryTask(sr *stageRun, index int, claimed *[]int) (err error) {
 		holders += guest.Holders
 	}
 	t := &try{region: g, index: index, subpartition: -1}
-	t.memory, t.chunkBytes = g.shares(g.running, holders)
+	t.memory, t.laneBytes = g.shares(g.running, holders)
 	defer t.enter(t.enter(sr.Head))
 	succeeded := false
 	defer func() {

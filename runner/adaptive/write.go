@@ -57,7 +57,7 @@ func (c *chain) destination(result *plan.Result) emitter {
 	return func(lane, _ int, chunk *exchange.Chunk) error {
 		sent.rows, sent.bytes = sent.rows+int64(chunk.Rows), sent.bytes+int64(chunk.Bytes)
 		if result.Shape == plan.Hashed {
-			return producer.Send(owner(lane, c.config.bits, to.tasks), lane, chunk)
+			return producer.Send(owner(lane, c.fullBits, to.tasks), lane, chunk)
 		}
 		return producer.Send(lane, lane, chunk)
 	}
@@ -65,10 +65,10 @@ func (c *chain) destination(result *plan.Result) emitter {
 
 // writer returns the way into a writer of one format of a result.
 func (c *chain) writer(result *plan.Result, f *exchange.Format, emit emitter) graph.Receiver {
-	e, layout := result.Readers[0], exchange.Layout{ChunkBytes: c.try.chunkBytes}
+	e, layout := result.Readers[0], exchange.Layout{ChunkBytes: c.laneBytes}
 	switch {
 	case result.Shape == plan.Hashed:
-		if layout.Bits = c.config.bits; !result.Type.IsPipelined() {
+		if layout.Bits = c.fullBits; !result.Type.IsPipelined() {
 			layout.LooseBytes = c.looseBytes
 		}
 	case result.Type.IsPipelined():
@@ -77,9 +77,9 @@ func (c *chain) writer(result *plan.Result, f *exchange.Format, emit emitter) gr
 		layout.Lanes = e.To.Parallelism
 	}
 	if layout.Lanes > 0 {
-		layout.ChunkBytes = max(min(c.config.chunkBytes, layout.ChunkBytes<<c.config.bits/layout.Lanes), 1)
+		layout.ChunkBytes = max(min(c.chunkBytes, layout.ChunkBytes<<c.fullBits/layout.Lanes), 1)
 	} else if result.Shape != plan.Hashed {
-		layout.ChunkBytes = min(4*c.config.chunkBytes, layout.ChunkBytes<<c.config.bits)
+		layout.ChunkBytes = min(4*c.chunkBytes, layout.ChunkBytes<<c.fullBits)
 	}
 	w := c.store.NewWriter(f, layout, emit)
 	c.finishes = append(c.finishes, w.Flush)

@@ -97,6 +97,7 @@ func (f *File) compress(start int) {
 	if f.skip--; f.skip >= 0 || s2.MaxEncodedLen(len(body)) < 0 {
 		return
 	}
+	//nolint:staticcheck // its successor has another format, and this one is stored
 	if f.body = s2.Encode(f.body[:cap(f.body)], body); 3*len(f.body) > len(body) {
 		f.rest = min(2*f.rest+1, 256)
 		f.skip = f.rest
