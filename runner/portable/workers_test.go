@@ -88,10 +88,10 @@ func troubled(p *sdk.Pipeline, dir string, fault func() error) func(*testing.T, 
 	const n = 20_000
 	strikes := []string{"in-loop", "in-sink"}
 	once := func(name string) error {
-		if os.Mkdir(filepath.Join(dir, name), 0o777) != nil {
-			return nil
+		if os.Mkdir(filepath.Join(dir, name), 0o777) == nil {
+			return fault()
 		}
-		return fault()
+		return nil
 	}
 	steps := sdk.NewCounter(p, "steps")
 	final := iteration.Repeat(sdk.Create(p, upTo(n)...), 3, func(_ *iteration.Body, c sdk.Collection[int]) sdk.Collection[int] {
