@@ -20,6 +20,8 @@ import (
 // TestMain lets the test binary be the program, so that a test can kill it.
 func TestMain(m *testing.M) {
 	if os.Getenv("SESSIONS_MAIN") != "" {
+		// A resumed run needs the same arguments, and only the last may come to an end.
+		*untilQuiet, _ = time.ParseDuration(os.Getenv("SESSIONS_UNTIL_QUIET"))
 		main()
 		return
 	}
@@ -122,7 +124,7 @@ func TestKilledAndResumed(t *testing.T) {
 	require.Greater(t, len(want), 3*kills)
 
 	log, out, got := filepath.Join(t.TempDir(), "app.log"), t.TempDir(), map[string][]string{}
-	args := []string{"-follow", "-until-quiet", "2s", "-checkpoint", "3ms", "-parallelism", "3", "-workdir", t.TempDir(), "-resume", "-input", log, "-output", out}
+	args := []string{"-follow", "-checkpoint", "3ms", "-parallelism", "3", "-workdir", t.TempDir(), "-resume", "-input", log, "-output", out}
 	rotations := 0
 	grow := func(rotate bool) {
 		if rotate {
@@ -150,6 +152,7 @@ func TestKilledAndResumed(t *testing.T) {
 	for len(hours) > 0 {
 		grow(false)
 	}
+	t.Setenv("SESSIONS_UNTIL_QUIET", "1ms")
 	for range 2 { // resuming a finished job gives nothing more
 		runProgram(t, args...)
 		take(t, out, got)

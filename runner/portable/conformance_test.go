@@ -51,6 +51,10 @@ var onPrism = []runnertest.Option{
 	runnertest.Exclude("StateExpires", "Prism passes a stateful step elements whose window has expired"),
 }
 
+const noClock = "Flink's TestStream cannot advance processing time"
+
+var onFlink = []runnertest.Option{runnertest.Exclude("ProcessingTimeTrigger", noClock), runnertest.Exclude("CompoundTriggers", noClock)}
+
 var noScripts = runnertest.ExcludeNeeding(runnertest.Scripts, "a script needs workers in the submitter's process")
 
 func inProcesses(t *testing.T, options ...portable.Option) sdk.Runner {
@@ -88,7 +92,7 @@ func TestConformanceInSmallPieces(t *testing.T) {
 
 func TestFlinkConformance(t *testing.T) {
 	options := flink(t)
-	runnertest.Run(t, func(*testing.T) sdk.Runner { return portable.New(options...) }, exclusions()...)
+	runnertest.Run(t, func(*testing.T) sdk.Runner { return portable.New(options...) }, exclusions(onFlink...)...)
 }
 
 func TestFlinkConformanceInProcesses(t *testing.T) {
