@@ -168,6 +168,7 @@ func stampsThroughSteps(j *job) {
 func windowFiles(j *job) {
 	in := window.Into(timed(j, event{"a", 1, 1}, event{"b", 2, 59}, event{"c", 3, 125}), window.Fixed(time.Minute))
 	textio.WriteWindows(in.Keys(), j.dir.path("out"))
+	expectWindows(j, "lines", in.Keys(), "[0,60) a", "[0,60) b", "[120,180) c")
 	verify(j, "files", func(*sdk.Result) (files []string, _ error) {
 		out := folder(j.dir.path("out"))
 		for _, name := range out.names("") {

@@ -68,7 +68,7 @@ func TestExclusions(t *testing.T) {
 		name, _ := Current(t)
 		ran = append(ran, name)
 		return direct.New()
-	}, append(options, ExcludeNeeding(Causes|Timing, "not under test"))...)
+	}, append(options, ExcludeNeeding(Causes|Timing|Scripts, "not under test"))...)
 	assert.Equal(t, []string{"Closures"}, ran)
 }
 
