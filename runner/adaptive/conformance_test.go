@@ -1,3 +1,5 @@
+//go:build !millrace_collide
+
 package adaptive_test
 
 import (
