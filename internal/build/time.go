@@ -54,7 +54,7 @@ func global() *graph.Windowing {
 }
 
 func outputTime(g *graph.Graph, n *graph.Node) (_ *graph.Windowing, unbounded bool) {
-	if n.Loop != 0 && !g.Loops[n.Loop-1].Unbounded || n.Kind == graph.KindSort || n.Exec.WholeTask {
+	if n.Loop != 0 && !g.Loops[n.Loop-1].Unbounded || n.Kind == graph.KindSort {
 		return nil, false
 	}
 	unbounded = n.Loop != 0 || n.Kind == graph.KindStream
@@ -66,7 +66,7 @@ func outputTime(g *graph.Graph, n *graph.Node) (_ *graph.Windowing, unbounded bo
 	for _, side := range n.Sides {
 		unbounded = unbounded || g.Output(side.From).Unbounded
 	}
-	if !timed && !unbounded {
+	if (!timed || n.Exec.WholeTask) && !unbounded {
 		return nil, false
 	}
 	w := *g.InputWindowing(n)
