@@ -23,6 +23,9 @@ type pacer struct {
 	percent int
 }
 
+// heap is guarded by runs' lock too, and kept so that a tick allocates nothing.
+var heap = []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}, {Name: "/gc/gogc:percent"}}
+
 var userSetPercent = os.Getenv("GOGC") != ""
 
 // percentFor returns the GC percentage for a live heap of which some holds pointers.
@@ -44,7 +47,6 @@ func tick() {
 	if p.timer == nil {
 		return
 	}
-	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}, {Name: "/gc/gogc:percent"}}
 	if metrics.Read(heap); heap[2].Value.Uint64() != uint64(p.percent) {
 		p.timer = nil // the program has its own setting
 		return
