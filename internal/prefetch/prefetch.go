@@ -19,10 +19,3 @@ func Rows(base unsafe.Pointer, n int, width uintptr, rows []int32) {
 func Of[T any](s []T, rows []int32) {
 	Rows(unsafe.Pointer(unsafe.SliceData(s)), len(s), unsafe.Sizeof(s[0]), rows)
 }
-
-// Addresses prefetches each address, which need not be valid.
-func Addresses(list []uintptr) {
-	if len(list) > 0 {
-		listed(&list[0], len(list))
-	}
-}

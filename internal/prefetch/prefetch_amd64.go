@@ -4,6 +4,3 @@ import "unsafe"
 
 //go:noescape
 func indexed(base unsafe.Pointer, width uintptr, rows *int32, n int)
-
-//go:noescape
-func listed(addresses *uintptr, n int)

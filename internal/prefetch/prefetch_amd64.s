@@ -15,16 +15,3 @@ next:
 	DECQ       CX
 	JNZ        next
 	RET
-
-// func listed(addresses *uintptr, n int)
-TEXT ·listed(SB), NOSPLIT, $0-16
-	MOVQ addresses+0(FP), SI
-	MOVQ n+8(FP), CX
-
-next:
-	MOVQ       (SI), DX
-	PREFETCHT0 (DX)
-	ADDQ       $8, SI
-	DECQ       CX
-	JNZ        next
-	RET

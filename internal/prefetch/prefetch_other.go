@@ -5,5 +5,3 @@ package prefetch
 import "unsafe"
 
 func indexed(unsafe.Pointer, uintptr, *int32, int) {}
-
-func listed(*uintptr, int) {}

@@ -24,11 +24,11 @@ func intern(t *graph.Type, values graph.Vector, batchRows int) error {
 		return err
 	}
 	width, column := t.Go().Size(), new(graph.Slice[string])
-	for _, offset := range fieldOffsets(t.Go(), 0, reflect.String) {
+	for _, field := range fieldsOfKind(t.Go(), 0, reflect.String) {
 		x, shared := newIndex(text), new(graph.Slice[string])
 		for lo := 0; lo < values.Len() && x.len() <= internKeys; lo += batchRows {
 			column.SetLen(min(batchRows, values.Len()-lo))
-			first := unsafe.Add(values.Addr(), uintptr(lo)*width+offset)
+			first := unsafe.Add(values.Addr(), uintptr(lo)*width+field.Offset)
 			for i := range column.Rows {
 				column.Rows[i] = *(*string)(unsafe.Add(first, uintptr(i)*width))
 			}
@@ -47,15 +47,15 @@ func intern(t *graph.Type, values graph.Vector, batchRows int) error {
 	return nil
 }
 
-// fieldOffsets lists where a value has parts of a kind, looking into structs.
-func fieldOffsets(t reflect.Type, base uintptr, kind reflect.Kind) (offsets []uintptr) {
+// fieldsOfKind lists the types and offsets of a value's parts of a kind, looking into structs.
+func fieldsOfKind(t reflect.Type, base uintptr, kind reflect.Kind) (fields []reflect.StructField) {
 	if t.Kind() == kind {
-		return []uintptr{base}
+		return []reflect.StructField{{Type: t, Offset: base}}
 	}
 	if t.Kind() == reflect.Struct {
 		for field := range t.Fields() {
-			offsets = append(offsets, fieldOffsets(field.Type, base+field.Offset, kind)...)
+			fields = append(fields, fieldsOfKind(field.Type, base+field.Offset, kind)...)
 		}
 	}
-	return offsets
+	return fields
 }

@@ -32,16 +32,16 @@ type Joiner struct {
 	empty  [2]graph.Vector
 	result graph.Batch
 	all    []int32 // 0, 1, 2...
-	// slices holds the offsets of the slices in each input's values.
-	slices [2][]uintptr
-	soon   []uintptr
+	// slices lists the slices in each input's values, and touched keeps their reads from being left out.
+	slices  [2][]reflect.StructField
+	touched byte
 }
 
 // NewJoiner returns a joiner.
 func NewJoiner(env Env, n *graph.Node, formats [2]*exchange.Format, out graph.Receiver) *Joiner {
 	return &Joiner{
 		env: env, node: n, formats: formats, out: out, result: n.Outputs[0].New(),
-		slices: [2][]uintptr{fieldOffsets(formats[0].Value.Go(), 0, reflect.Slice), fieldOffsets(formats[1].Value.Go(), 0, reflect.Slice)},
+		slices: [2][]reflect.StructField{fieldsOfKind(formats[0].Value.Go(), 0, reflect.Slice), fieldsOfKind(formats[1].Value.Go(), 0, reflect.Slice)},
 		empty:  [2]graph.Vector{formats[0].Value.New(), formats[1].Value.New()},
 	}
 }
@@ -187,7 +187,7 @@ func (j *Joiner) emitPairs(b graph.Batch, ids []int32) error {
 		var rows [2][]int32
 		rows[build], rows[probe] = ids, j.all[:len(ids)]
 		j.node.Exec.Pair(j.result.Values, values[0], rows[0], values[1], rows[1])
-		j.prefetchSlices(ids)
+		j.touchSlices(ids)
 		return j.out(graph.Batch{Keys: b.Keys, Values: j.result.Values})
 	}
 	for row, id := range ids {
@@ -211,17 +211,22 @@ func (j *Joiner) emitPairs(b graph.Batch, ids []int32) error {
 	return j.flush(values, b.Keys, j.rows[probe])
 }
 
-// prefetchSlices loads the start of what the table's rows hold in slices, such as a
-// node's neighbours, which the next step is likely to walk.
-func (j *Joiner) prefetchSlices(rows []int32) {
+// touchSlices loads the start of what the table's rows hold in slices, such as a
+// node's neighbours, which the next step is likely to walk. It really reads them:
+// so many prefetch instructions at once were seen to have little effect.
+func (j *Joiner) touchSlices(rows []int32) {
 	base, width := j.table.values.Addr(), j.formats[j.build].Value.Go().Size()
-	for _, offset := range j.slices[j.build] {
-		j.soon = j.soon[:0]
+	for _, field := range j.slices[j.build] {
+		var sum byte
+		size := int(field.Type.Elem().Size())
 		for _, row := range rows {
-			data := *(*uintptr)(unsafe.Add(base, uintptr(row)*width+offset))
-			j.soon = append(j.soon, data, data+64)
+			s := *(*[]byte)(unsafe.Add(base, uintptr(row)*width+field.Offset)) // its length counts elements
+			if n := min(len(s)*size, 128); n > 0 {
+				data := unsafe.Pointer(unsafe.SliceData(s))
+				sum += *(*byte)(data) + *(*byte)(unsafe.Add(data, n/2)) + *(*byte)(unsafe.Add(data, n-1))
+			}
 		}
-		prefetch.Addresses(j.soon)
+		j.touched = sum
 	}
 }
 

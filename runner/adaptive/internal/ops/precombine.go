@@ -30,9 +30,13 @@ const worthKeys = 1 << 18
 // NewPrecombiner returns a precombiner that sends accumulators to partials, and
 // rows that it did not fold to plain.
 func NewPrecombiner(env Env, c graph.Combiner, input *exchange.Format, firstLook int, partials, plain graph.Receiver) *Precombiner {
+	rest := 16 * firstLook
+	if env.Task.Round > 0 {
+		rest *= 16 // a loop would pay for the same vain tries in every round
+	}
 	return &Precombiner{
 		env: env, table: newAccumulators(env, c, input.Key), input: input, partials: partials, plain: plain,
-		firstLook: firstLook, nextLook: firstLook, rest: 16 * firstLook,
+		firstLook: firstLook, nextLook: firstLook, rest: rest,
 	}
 }
 
