@@ -20,9 +20,11 @@ func Solution[K, V, D any](
 ) (changed, final sdk.Keyed[K, V]) {
 	apply := func(state graph.Vector, present []bool, entries []int32, deltas graph.Vector, changed []int32) []int32 {
 		values, ds := graph.Rows[V](state), graph.Rows[D](deltas)
+		at := 0
+		defer build.Blame(graph.Batch{Values: deltas}, &at)
 		for i, e := range entries {
 			var entry sdk.Optional[V]
-			if present[e] {
+			if at = i; present[e] {
 				entry = sdk.Optional[V]{Value: values[e], OK: true}
 			}
 			if v, store := update(entry, ds[i]); store {

@@ -88,7 +88,7 @@ func (d detaching) printStatus(ctx context.Context, r *portable.Runner, _ *graph
 		if s.Report.Stages[i].Loop != 0 {
 			state += fmt.Sprintf(", after %d rounds", stage.Runs)
 		}
-		text += fmt.Sprintf("stage %d %q: %s\n", i+1, s.Report.Stages[i].Steps, state)
+		text += fmt.Sprintf("stage %d %q: %s\n", i+1, s.Report.Labels(s.Report.Stages[i].Steps...), state)
 	}
 	_, err = fmt.Print(text)
 	return errors.Join(s.Err, err)

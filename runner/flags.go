@@ -30,12 +30,14 @@ type Flags struct {
 	drop        []string
 	attempts    int
 	resultType  partitioning.ResultType
-	explain     bool
+	debugging   debugging
 	observing   observing
 
 	newPortable func() (sdk.Runner, error)
 	// detaches reports whether a flag about a detached run was given.
 	detaches func() bool
+	// inWorker is set in a cluster's worker, which has the submitter's flags, but not its files or its terminal.
+	inWorker bool
 }
 
 // addPortableFlags is set by the file that the tag beam adds. It declares the
@@ -64,7 +66,7 @@ func AddFlags(fs *flag.FlagSet) *Flags {
 	})
 	fs.IntVar(&f.attempts, "attempts", 1, "how often a failing task is tried")
 	fs.TextVar(&f.resultType, "result-type", f.resultType, "the result partition `type` of every edge, such as PIPELINED_BOUNDED")
-	fs.BoolVar(&f.explain, "explain", false, "print the plan before the run, and what was decided after it")
+	f.debugging.addFlags(fs)
 	f.observing.addFlags(fs)
 	if addPortableFlags != nil {
 		f.newPortable = addPortableFlags(fs, f)
@@ -76,6 +78,23 @@ func AddFlags(fs *flag.FlagSet) *Flags {
 // the flags, if that is the adaptive runner. It fails if a flag was not parsed,
 // because it follows an argument that is no flag.
 func (f *Flags) Runner(options ...adaptive.Option) (sdk.Runner, error) {
+	r, err := f.choose(options)
+	d := f.debugging
+	if f.inWorker {
+		d = debugging{sample: d.sample}
+	}
+	if d.showElement = false; err != nil || d == (debugging{}) {
+		return r, err
+	}
+	return debugged{r, d}, nil
+}
+
+func (f *Flags) choose(options []adaptive.Option) (sdk.Runner, error) {
+	if f.observing.showElement = f.debugging.showElement; f.debugging.sample > 0 { // a sample leaves nothing behind
+		if f.workDir, f.resume, options = "", false, append(slices.Clip(options), adaptive.WorkDir("")); f.resultType.IsPersistent() {
+			f.resultType = 0
+		}
+	}
 	if err := checkArguments(f.set, os.Args); err != nil {
 		return nil, err
 	}
@@ -123,42 +142,19 @@ func (f *Flags) Runner(options ...adaptive.Option) (sdk.Runner, error) {
 // cancels the run, which cleans up; a second one ends the process at once. If the
 // pipeline is unbounded, an interrupt stops it at a checkpoint, to be resumed. With no
 // work directory, or with -drain, it drains it instead: see [sdk.WithDrain].
+//
+// If a function fails, Run prints its element, provided that standard error is a terminal.
 func (f *Flags) Run(ctx context.Context, p *sdk.Pipeline, options ...adaptive.Option) (*sdk.Result, error) {
+	f.observing.interruptible = true
 	r, err := f.Runner(options...)
 	if err != nil {
 		return nil, err
 	}
-	if f.explain {
-		if err := explain(p, r); err != nil {
-			return nil, err
-		}
-	}
-	if r, ok := r.(*reporting); ok {
-		r.interruptible = true
-	}
 	ctx, stop := watchSignals(ctx, p, f.drain)
 	defer stop()
 	result, err := p.Run(ctx, r)
-	if report := result.Report(); f.explain && len(report.Stages) > 0 {
-		fmt.Fprintf(os.Stderr, "\nrun:\n%v", report)
+	if f.debugging.tellElement(err); err != nil && !f.inWorker {
+		err = f.observing.reportUnrun(ctx, err)
 	}
 	return result, err
-}
-
-// explain prints the plan, or for the direct runner the graph.
-func explain(p *sdk.Pipeline, r sdk.Runner) error {
-	g, err := p.Graph()
-	if err != nil {
-		return err
-	}
-	planner, ok := r.(planner)
-	if !ok {
-		fmt.Fprint(os.Stderr, g.DOT())
-		return nil
-	}
-	report, err := planner.Explain(g)
-	if err == nil {
-		fmt.Fprintf(os.Stderr, "plan:\n%v", report)
-	}
-	return err
 }

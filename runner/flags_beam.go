@@ -66,6 +66,7 @@ func addBeamFlags(fs *flag.FlagSet, f *Flags) func() (sdk.Runner, error) {
 	fs.StringVar(&b.export, "export", "", "write the Beam pipeline to a `file`, as JSON if it ends in .json, and exit")
 	fs.StringVar(&b.serve, "serve-workers", "", "be the worker pool at this `address` until interrupted; a bare :port is on loopback")
 	b.addFlags(fs)
+	f.inWorker = portable.IsWorker()
 	f.detaches = func() bool { return b.detaching != detaching{} }
 	return func() (sdk.Runner, error) {
 		options := append([]portable.Option{
@@ -80,7 +81,7 @@ func addBeamFlags(fs *flag.FlagSet, f *Flags) func() (sdk.Runner, error) {
 			return errand{portable.New(options...), b.exportPipeline}, nil
 		case b.serve != "":
 			return errand{portable.New(options...), b.serveWorkers}, nil
-		case portable.IsWorker(): // it has the submitter's flags, but not its files or its terminal
+		case f.inWorker:
 			return portable.New(options...), nil
 		case f.resume:
 			options = append(options, portable.Resume())
@@ -153,7 +154,7 @@ func (e errand) Run(ctx context.Context, g *graph.Graph) (*graph.Outcome, error)
 	if err := e.do(ctx, e.Runner, g); err != nil {
 		return nil, err
 	}
-	os.Exit(0)
+	exit(0)
 	return nil, nil
 }
 

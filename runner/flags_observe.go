@@ -1,16 +1,10 @@
 package runner
 
 import (
-	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
-	"time"
-
-	"golang.org/x/term"
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/runner/adaptive"
@@ -24,6 +18,12 @@ type observing struct {
 	report   string
 	// ui and metrics are the addresses to listen on, or empty.
 	ui, metrics string
+
+	showElement bool
+	// interruptible says that an interrupt cancels the context, and does not end the process.
+	interruptible bool
+	// reported says that the latest runner has been asked to run, and so has seen to the report.
+	reported bool
 }
 
 func (o *observing) addFlags(fs *flag.FlagSet) {
@@ -60,7 +60,8 @@ func (o *observing) runner(observed func(...observer) planner) sdk.Runner {
 	if o.report == "" && o.ui == "" && o.metrics == "" {
 		return observed(observers...)
 	}
-	return &reporting{planner: observed(), observing: *o, recorded: func(record observer) planner { return observed(append([]observer{record}, observers...)...) }}
+	o.reported = false
+	return &reporting{planner: observed(), observing: o, recorded: func(record observer) planner { return observed(append([]observer{record}, observers...)...) }}
 }
 
 // withoutObserving returns the arguments that must be the same for -resume to reuse a
@@ -69,11 +70,11 @@ func withoutObserving(arguments []string) (kept []string, found bool) {
 	for i := 0; i < len(arguments); i++ {
 		name, _, hasValue := strings.Cut(arguments[i], "=")
 		switch name {
-		case "-report", "--report", "-prometheus", "--prometheus":
+		case "-report", "--report", "-prometheus", "--prometheus", "-cpuprofile", "--cpuprofile":
 			if found = true; !hasValue {
 				i++
 			}
-		case "-ui", "--ui", "-progress", "--progress":
+		case "-ui", "--ui", "-progress", "--progress", "-explain", "--explain", "-show-element", "--show-element":
 			found = true
 		case "-resume", "--resume":
 		default:
@@ -81,78 +82,4 @@ func withoutObserving(arguments []string) (kept []string, found bool) {
 		}
 	}
 	return kept, found
-}
-
-// reporting is a runner that writes or serves a report of each run.
-type reporting struct {
-	planner
-	observing
-	recorded func(observer) planner
-	// interruptible says that an interrupt cancels the context, and does not end the process.
-	interruptible bool
-}
-
-// Run implements sdk.Runner.
-func (r *reporting) Run(ctx context.Context, g *graph.Graph) (*graph.Outcome, error) {
-	mayWrite := func() bool { return false }
-	if r.report != "" {
-		var err error
-		if mayWrite, err = reserveFile(ctx, "-report", r.report, `<script id="record"`); err != nil {
-			return nil, err
-		}
-	}
-	recorder := observe.NewRecorder(filepath.Base(os.Args[0]))
-	var page *ui
-	if r.ui != "" {
-		var err error
-		if page, err = serveUI(ctx, r.ui, recorder); err != nil {
-			return nil, fmt.Errorf("-ui: %w", err)
-		}
-		defer page.close()
-		fmt.Fprintln(os.Stderr, "millrace: watch the run at", page.url)
-	}
-	metrics := new(observe.Metrics)
-	if r.metrics != "" {
-		server, err := serveUI(ctx, r.metrics, metrics)
-		if err != nil {
-			return nil, fmt.Errorf("-prometheus: %w", err)
-		}
-		defer server.close()
-		fmt.Fprintf(os.Stderr, "millrace: metrics are at %smetrics\n", server.url)
-	}
-	var last adaptive.Event
-	record := func(e adaptive.Event) {
-		metrics.Record(e)
-		recorder.Record(e)
-		last = e
-	}
-	start := time.Now()
-	outcome, err := r.recorded(record).Run(ctx, g)
-	// The events do not tell the end of a graph that was refused, or of a stream that could not start.
-	if last.Kind != adaptive.RunFinished || err != nil && last.Err == nil || outcome != nil && outcome.Report != last.Report {
-		recordOutcome(recorder, g, outcome, err, time.Since(start))
-	}
-	if mayWrite() {
-		err = errors.Join(err, recorder.WriteFile(r.report))
-	}
-	switch {
-	case page == nil:
-	case r.interruptible && ctx.Err() == nil && term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())):
-		fmt.Fprintf(os.Stderr, "millrace: the run has ended; its page stays at %s until Ctrl-C\n", page.url)
-		<-ctx.Done()
-	default:
-		page.awaitLastLook()
-	}
-	return outcome, err
-}
-
-// recordOutcome records a run of which only the end is known.
-func recordOutcome(recorder *observe.Recorder, g *graph.Graph, outcome *graph.Outcome, err error, took time.Duration) {
-	e := adaptive.Event{Kind: adaptive.RunStarted, Graph: g, Report: new(graph.Report), Elapsed: took}
-	if outcome != nil && outcome.Report != nil {
-		e.Report, e.Metrics = outcome.Report, outcome.Metrics
-	}
-	recorder.Record(e)
-	e.Kind, e.Err = adaptive.RunFinished, err
-	recorder.Record(e)
 }

@@ -87,7 +87,7 @@ func (n *narrator) narrate(s portable.Status) {
 		}
 	}
 	n.warnIfQuiet()
-	n.tell(adaptive.Event{Kind: adaptive.Sampled, Spilled: spilled, Metrics: s.Metrics, Stream: s.Stream})
+	n.tell(adaptive.Event{Kind: adaptive.Sampled, Spilled: spilled, Metrics: s.Metrics, Stream: s.Stream, Steps: s.Report.Steps})
 	if s.Ended {
 		n.tell(adaptive.Event{Kind: adaptive.RunFinished, Metrics: s.Metrics, Duration: s.Elapsed, Err: s.Err})
 	}
@@ -150,7 +150,7 @@ func (n *narrator) warnIfQuiet() {
 	where := "no stage is under way, so the cluster may lack a free slot or a worker"
 	if i := n.blame() - 1; len(n.now.Stages) > 0 && n.now.Stages[i].Tasks > 0 {
 		s := n.now.Stages[i]
-		where = fmt.Sprintf("in stage %d %q, %d of %d tasks have finished and %d more have started", i+1, n.now.Report.Stages[i].Steps, s.Finished, s.Tasks, s.Running)
+		where = fmt.Sprintf("in stage %d %q, %d of %d tasks have finished and %d more have started", i+1, n.now.Report.Labels(n.now.Report.Stages[i].Steps...), s.Finished, s.Tasks, s.Running)
 	}
 	_, _ = fmt.Fprintf(n.warnings, "millrace: no row has been read for %v: %s\n", quiet.Round(time.Second), where)
 }

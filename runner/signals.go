@@ -27,7 +27,21 @@ func watchSignals(ctx context.Context, p *sdk.Pipeline, drains bool) (_ context.
 
 // onSignal returns a context that ends at the first of the signals. The next one ends the process.
 func onSignal(ctx context.Context, signals ...os.Signal) (context.Context, func()) {
-	ctx, stop := signal.NotifyContext(ctx, signals...)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
+	ctx, cancel := context.WithCancelCause(ctx)
+	signalled, stop := signal.NotifyContext(context.Background(), signals...)
+	forget := context.AfterFunc(signalled, func() {
+		stop()
+		cancel(stopped{context.Cause(signalled)})
+	})
+	return ctx, func() {
+		forget()
+		stop()
+		cancel(nil)
+	}
 }
+
+// stopped is the error of a run that a signal has cancelled.
+type stopped struct{ signal error }
+
+func (s stopped) Error() string { return "stopped: " + s.signal.Error() }
+func (s stopped) Unwrap() error { return context.Canceled }

@@ -23,7 +23,7 @@ import (
 //
 // The context is done when the run fails or is cancelled.
 func FlatMapBatches[T, U any](c Collection[T], f func(ctx context.Context, in []T, out *Buffer[U]) error) Collection[U] {
-	return Collection[U]{r: addKernel(c.r, "FlatMapBatches", f == nil, build.Out{Value: graph.TypeOf[U]}, func() kernel {
+	return Collection[U]{r: addKernel(c.r, "FlatMapBatches", f, build.Out{Value: graph.TypeOf[U]}, func() kernel {
 		var lent []T
 		buffer := new(Buffer[U])
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {

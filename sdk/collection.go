@@ -51,7 +51,7 @@ func (c Collection[T]) ResultType(t partitioning.ResultType) Collection[T] {
 
 // Filter keeps the elements for which keep is true.
 func (c Collection[T]) Filter(keep func(T) bool) Collection[T] {
-	return Collection[T]{r: build.Filters(addKernel(c.r, "Filter", keep == nil, build.Out{}, filterKernel(keep)))}
+	return Collection[T]{r: build.Filters(addKernel(c.r, "Filter", keep, build.Out{}, filterKernel(keep)))}
 }
 
 // Distinct keeps one of each set of elements that are equal as keys.

@@ -98,9 +98,10 @@ func (c *combiner[V, A, O]) Merge(task *graph.Task, accs graph.Vector, groups []
 }
 
 func foldRows[A, V any](task *graph.Task, accs []A, groups []int32, values []V, f func(A, V) A) error {
-	stop, values := task.Stop, values[:len(groups)]
+	stop, values, at := task.Stop, values[:len(groups)], 0
+	defer blame(values, &at)
 	for i, g := range groups {
-		if stop.Load() {
+		if at = i; stop.Load() {
 			return task.Err()
 		}
 		acc := &accs[g]
@@ -148,8 +149,10 @@ type reducer[V any] struct {
 
 func (r reducer[V]) Add(task *graph.Task, accs graph.Vector, groups []int32, values graph.Vector) error {
 	stop, folded, rows := task.Stop, graph.Rows[Optional[V]](accs), graph.Rows[V](values)[:len(groups)]
+	at := 0
+	defer blame(rows, &at)
 	for i, g := range groups {
-		if stop.Load() {
+		if at = i; stop.Load() {
 			return task.Err()
 		}
 		if a := &folded[g]; a.OK {
@@ -163,12 +166,12 @@ func (r reducer[V]) Add(task *graph.Task, accs graph.Vector, groups []int32, val
 
 func reduceAll[T any](in build.Ref, f func(a, b T) T) build.Ref {
 	folded := addReduce[T, Optional[T]](in, f, nil)
-	return addKernel(folded, "Reduced", false, build.Out{Value: graph.TypeOf[T]}, func() kernel {
+	return addKernel(folded, "Reduced", nil, build.Out{Value: graph.TypeOf[T]}, func() kernel {
 		e := new(emitter[T])
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
 			e.start(task, out)
 			rows := graph.Rows[Optional[T]](in.Values)
-			return e.each(len(rows), func(i int) {
+			return e.each(in, func(i int) {
 				if rows[i].OK {
 					e.yield(rows[i].Value)
 				}

@@ -70,7 +70,7 @@ func Do[T, U any](c Collection[T], f func(ctx *Context, element T, emit func(U))
 	setup := func(ctx *Context) (DoFn[T, U], error) {
 		return DoFn[T, U]{Process: func(v T, emit func(U)) error { return f(ctx, v, emit) }}, nil
 	}
-	return Collection[U]{r: addDo(c.r, "Do", f == nil, false, setup, uses)}
+	return Collection[U]{r: addDo(c.r, "Do", f, false, setup, uses)}
 }
 
 // DoTask is [Do] with state of its own in each task: setup is called once per
@@ -80,7 +80,7 @@ func Do[T, U any](c Collection[T], f func(ctx *Context, element T, emit func(U))
 // checkpoint cannot see a closure's variables, so to be resumed the step must list
 // a [TaskState] for each that matters, or [Stateless].
 func DoTask[T, U any](c Collection[T], setup func(ctx *Context) (DoFn[T, U], error), uses ...Use) Collection[U] {
-	return Collection[U]{r: addDo(c.r, "Do", setup == nil, true, setup, uses)}
+	return Collection[U]{r: addDo(c.r, "Do", setup, true, setup, uses)}
 }
 
 // doStep gathers what a long-form step declares.
@@ -93,11 +93,11 @@ type doStep struct {
 	taskState []*stateDecl
 }
 
-func addDo[T, U any](in build.Ref, name string, nilFunc, stateful bool, setup func(*Context) (DoFn[T, U], error), uses []Use) build.Ref {
+func addDo[T, U any](in build.Ref, name string, f any, stateful bool, setup func(*Context) (DoFn[T, U], error), uses []Use) build.Ref {
 	d := &doStep{Step: build.Step{
 		Node:   graph.Node{Kind: graph.KindTransform, Name: name, LongForm: true, AllRound: stateful, Exec: graph.Exec{Forgets: stateful}},
-		Inputs: []build.Ref{in}, Outputs: []build.Out{{Value: graph.TypeOf[U]}}, Err: build.NilFunc(nilFunc),
-	}}
+		Inputs: []build.Ref{in}, Outputs: []build.Out{{Value: graph.TypeOf[U]}},
+	}.Calling(f)}
 	d.Node.Exec.Transform = func() graph.Operator {
 		return &doOperator[T, U]{setup: setup, ctx: Context{builder: in.B, sideKeys: d.sides, outputKeys: d.outputs}, step: d}
 	}
@@ -162,10 +162,11 @@ func (o *doOperator[T, U]) Start(task *graph.Task, sides []graph.View, outputs [
 
 func (o *doOperator[T, U]) Process(in graph.Batch) error {
 	stop, process, emit := o.ctx.task.Stop, o.fn.Process, o.emit
-	rows := graph.Rows[T](in.Values)
-	for i := 0; i < len(rows) && !stop.Load(); i++ {
+	rows, i := graph.Rows[T](in.Values), 0
+	defer build.Blame(in, &i)
+	for ; i < len(rows) && !stop.Load(); i++ {
 		if err := process(rows[i], emit); err != nil {
-			return err
+			return build.FailedOn(err, build.ElementAt(in, i)...)
 		}
 	}
 	return o.flush()

@@ -10,7 +10,7 @@ func DoPairs[K, V, U any](k Keyed[K, V], f func(ctx *Context, key K, value V, em
 	setup := func(ctx *Context) (DoFn[KV[K, V], U], error) {
 		return DoFn[KV[K, V], U]{Process: func(kv KV[K, V], emit func(U)) error { return f(ctx, kv.Key, kv.Value, emit) }}, nil
 	}
-	return Collection[U]{r: addDo(pairs[K, V](k.r), "DoPairs", f == nil, false, setup, uses)}
+	return Collection[U]{r: addDo(pairs[K, V](k.r), "DoPairs", f, false, setup, uses)}
 }
 
 // DoToPairs is the long form of [MapToPairs]: it is [Do] that emits keys and values.
@@ -23,7 +23,7 @@ func DoToPairs[T, K, V any](c Collection[T], f func(ctx *Context, element T, emi
 			return f(ctx, v, emitPair)
 		}}, nil
 	}
-	done := addDo(c.r, "DoToPairs", f == nil, false, setup, uses)
+	done := addDo(c.r, "DoToPairs", f, false, setup, uses)
 	return Keyed[K, V]{r: FromPairs(Collection[KV[K, V]]{r: done}).r.DoneBy(done)}
 }
 
@@ -32,8 +32,8 @@ func DoToPairs[T, K, V any](c Collection[T], f func(ctx *Context, element T, emi
 func DoValues[K, V, W any](k Keyed[K, V], f func(ctx *Context, key K, value V, emit func(W)) error, uses ...Use) Keyed[K, W] {
 	d := &doStep{Step: build.Step{
 		Node:   graph.Node{Kind: graph.KindTransform, Name: "DoValues", LongForm: true},
-		Inputs: []build.Ref{k.r}, Outputs: []build.Out{{KeepsKey: true, Value: graph.TypeOf[W]}}, Err: build.NilFunc(f == nil),
-	}}
+		Inputs: []build.Ref{k.r}, Outputs: []build.Out{{KeepsKey: true, Value: graph.TypeOf[W]}},
+	}.Calling(f)}
 	d.Node.Exec.Transform = func() graph.Operator {
 		o := &valuesOperator[K, V, W]{f: f}
 		o.step, o.ctx = d, Context{builder: k.r.B, sideKeys: d.sides, outputKeys: d.outputs}

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/build"
 )
 
 // emitter collects the elements that a user's function gives, and passes them on
@@ -78,9 +79,11 @@ func (e *emitter[T]) flush() error {
 	return e.err
 }
 
-// each calls f for each of n rows, until the task stops or the emitter fails, and flushes.
-func (e *emitter[T]) each(n int, f func(row int)) error {
-	for i := 0; i < n && e.err == nil && !e.task.Stop.Load(); i++ {
+// each calls f for each row of a batch, until the task stops or the emitter fails, and flushes.
+func (e *emitter[T]) each(in graph.Batch, f func(row int)) error {
+	i, n := 0, in.Len()
+	defer build.Blame(in, &i)
+	for ; i < n && e.err == nil && !e.task.Stop.Load(); i++ {
 		f(i)
 	}
 	return e.flush()

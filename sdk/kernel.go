@@ -25,20 +25,21 @@ func (o *kernelOperator) Process(in graph.Batch) error { return o.kernel(o.task,
 func (o *kernelOperator) Finish() error                { return nil }
 func (o *kernelOperator) Close() error                 { return nil }
 
-func addKernel(in build.Ref, name string, nilFunc bool, out build.Out, newKernel func() kernel) build.Ref {
-	return addOperator(in, name, nilFunc, out, func() graph.Operator { return &kernelOperator{kernel: newKernel()} })
+// addKernel adds a step that calls the user's function f, or with a plain nil none.
+func addKernel(in build.Ref, name string, f any, out build.Out, newKernel func() kernel) build.Ref {
+	return addOperator(in, name, f, out, func() graph.Operator { return &kernelOperator{kernel: newKernel()} })
 }
 
-func addOperator(in build.Ref, name string, nilFunc bool, out build.Out, newOperator func() graph.Operator) build.Ref {
+func addOperator(in build.Ref, name string, f any, out build.Out, newOperator func() graph.Operator) build.Ref {
 	return build.Add(build.Step{
 		Node:   graph.Node{Kind: graph.KindTransform, Name: name, Exec: graph.Exec{Transform: newOperator}},
-		Inputs: []build.Ref{in}, Outputs: []build.Out{out}, Err: build.NilFunc(nilFunc),
-	})
+		Inputs: []build.Ref{in}, Outputs: []build.Out{out},
+	}.Calling(f))
 }
 
 // rearranged adds a step that passes on its input's vectors in other roles, with no copy.
 func rearranged(in build.Ref, name string, out build.Out, f func(graph.Batch) graph.Batch) build.Ref {
-	return build.RowForRow(addKernel(in, name, false, out, func() kernel {
+	return build.RowForRow(addKernel(in, name, nil, out, func() kernel {
 		return func(_ *graph.Task, in graph.Batch, out graph.Receiver) error { return out(f(in)) }
 	}))
 }
@@ -50,15 +51,24 @@ func sized[T any](v *graph.Slice[T], n int) []T {
 }
 
 // Every loop that calls a user's function looks at the stop flag each time round,
-// because one batch of slow calls could take minutes.
+// because one batch of slow calls could take minutes. It also notes its row in a
+// variable, so that a panic can tell its element.
+
+// blame is build.Blame for a slice.
+func blame[T any](rows []T, at *int) {
+	if r := recover(); r != nil {
+		panic(build.Recovered(r, build.ElementAt(graph.Batch{Values: &graph.Slice[T]{Rows: rows}}, *at)...))
+	}
+}
 
 // mapRows is kept out of line because the compiler optimises it less well inside a closure.
 //
 //go:noinline
 func mapRows[T, U any](task *graph.Task, dst *graph.Slice[U], src []T, f func(T) U) error {
-	stop, out := task.Stop, sized(dst, len(src))[:len(src)]
+	stop, out, at := task.Stop, sized(dst, len(src))[:len(src)], 0
+	defer blame(src, &at)
 	for i := range src {
-		if stop.Load() {
+		if at = i; stop.Load() {
 			return task.Err()
 		}
 		out[i] = f(src[i])
@@ -81,9 +91,10 @@ func mapKernel[T, U any](in build.Ref, f func(T) U) func() kernel {
 //
 //go:noinline
 func keptRows[T any](task *graph.Task, rows *graph.Slice[int32], src []T, keep func(T) bool) error {
-	stop, dst, n := task.Stop, sized(rows, len(src)), 0
+	stop, dst, n, at := task.Stop, sized(rows, len(src)), 0, 0
+	defer blame(src, &at)
 	for i := range src {
-		if stop.Load() {
+		if at = i; stop.Load() {
 			return task.Err()
 		}
 		dst[n] = int32(i)

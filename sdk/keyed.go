@@ -57,12 +57,12 @@ func (k Keyed[K, V]) Values() Collection[V] {
 
 // Filter keeps the elements for which keep is true.
 func (k Keyed[K, V]) Filter(keep func(K, V) bool) Keyed[K, V] {
-	return Keyed[K, V]{r: build.Filters(addKernel(k.r, "Filter", keep == nil, build.Out{KeepsKey: true}, func() kernel {
+	return Keyed[K, V]{r: build.Filters(addKernel(k.r, "Filter", keep, build.Out{KeepsKey: true}, func() kernel {
 		e := newPairEmitter[K, V]()
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
 			e.start(task, out)
 			keys, values := graph.Rows[K](in.Keys), graph.Rows[V](in.Values)
-			return e.each(len(keys), func(i int) {
+			return e.each(in, func(i int) {
 				if keep(keys[i], values[i]) {
 					e.yieldPair(keys[i], values[i])
 				}
@@ -96,7 +96,7 @@ func AsKeys[T any](c Collection[T]) Keyed[T, struct{}] { return Keyed[T, struct{
 
 func asKeys(in build.Ref) build.Ref {
 	out := build.Out{Key: build.Known(in.Schema().Value), Value: graph.TypeOf[struct{}]}
-	return build.RowForRow(addKernel(in, "AsKeys", false, out, func() kernel {
+	return build.RowForRow(addKernel(in, "AsKeys", nil, out, func() kernel {
 		nothing := new(graph.Slice[struct{}])
 		return func(_ *graph.Task, in graph.Batch, out graph.Receiver) error {
 			nothing.SetLen(in.Len())

@@ -2,7 +2,6 @@ package sdk
 
 import (
 	"iter"
-	"runtime/debug"
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/internal/build"
@@ -10,12 +9,12 @@ import (
 
 // Map gives f of each element.
 func Map[T, U any](c Collection[T], f func(T) U) Collection[U] {
-	return Collection[U]{r: build.RowForRow(addKernel(c.r, "Map", f == nil, build.Out{Value: graph.TypeOf[U]}, mapKernel(c.r, f)))}
+	return Collection[U]{r: build.RowForRow(addKernel(c.r, "Map", f, build.Out{Value: graph.TypeOf[U]}, mapKernel(c.r, f)))}
 }
 
 // FlatMap gives all that f yields for each element. A nil sequence is empty.
 func FlatMap[T, U any](c Collection[T], f func(T) iter.Seq[U]) Collection[U] {
-	return Collection[U]{r: addKernel(c.r, "FlatMap", f == nil, build.Out{Value: graph.TypeOf[U]}, func() kernel {
+	return Collection[U]{r: addKernel(c.r, "FlatMap", f, build.Out{Value: graph.TypeOf[U]}, func() kernel {
 		e := new(emitter[U])
 		yield := e.yieldFunc()
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
@@ -28,7 +27,9 @@ func FlatMap[T, U any](c Collection[T], f func(T) iter.Seq[U]) Collection[U] {
 
 //go:noinline
 func flatMapRows[T, U any](e *emitter[U], rows []T, f func(T) iter.Seq[U], yield func(U) bool) {
-	for i := 0; i < len(rows) && e.err == nil && !e.stop.Load(); i++ {
+	i := 0
+	defer blame(rows, &i)
+	for ; i < len(rows) && e.err == nil && !e.stop.Load(); i++ {
 		if seq := f(rows[i]); seq != nil {
 			seq(yield)
 		}
@@ -37,12 +38,13 @@ func flatMapRows[T, U any](e *emitter[U], rows []T, f func(T) iter.Seq[U], yield
 
 // FlatMapSlice is [FlatMap] for a function that returns a slice.
 func FlatMapSlice[T, U any](c Collection[T], f func(T) []U) Collection[U] {
-	return Collection[U]{r: addKernel(c.r, "FlatMapSlice", f == nil, build.Out{Value: graph.TypeOf[U]}, func() kernel {
+	return Collection[U]{r: addKernel(c.r, "FlatMapSlice", f, build.Out{Value: graph.TypeOf[U]}, func() kernel {
 		e := new(emitter[U])
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
 			e.start(task, out)
-			rows := graph.Rows[T](in.Values)
-			for i := 0; i < len(rows) && e.err == nil && !e.stop.Load(); i++ {
+			rows, i := graph.Rows[T](in.Values), 0
+			defer build.Blame(in, &i)
+			for ; i < len(rows) && e.err == nil && !e.stop.Load(); i++ {
 				e.addAll(f(rows[i]))
 			}
 			return e.flush()
@@ -54,7 +56,7 @@ func FlatMapSlice[T, U any](c Collection[T], f func(T) []U) Collection[U] {
 // gives what it yields. The input can be walked once, and abandoned early. How
 // elements are divided among tasks is up to the runner.
 func MapPartition[T, U any](c Collection[T], f func(iter.Seq[T]) iter.Seq[U]) Collection[U] {
-	return Collection[U]{r: wholeTask(addOperator(c.r, "MapPartition", f == nil, build.Out{Value: graph.TypeOf[U]}, func() graph.Operator {
+	return Collection[U]{r: wholeTask(addOperator(c.r, "MapPartition", f, build.Out{Value: graph.TypeOf[U]}, func() graph.Operator {
 		return &partitionOperator[T, U]{f: f}
 	}))}
 }
@@ -64,7 +66,8 @@ func MapPartition[T, U any](c Collection[T], f func(iter.Seq[T]) iter.Seq[U]) Co
 type partitionOperator[T, U any] struct {
 	f       func(iter.Seq[T]) iter.Seq[U]
 	e       emitter[U]
-	pending []T
+	batch   graph.Batch
+	pending []T // the end of the batch
 	ended   bool
 	resume  func() (struct{}, bool)
 	stop    func()
@@ -73,7 +76,12 @@ type partitionOperator[T, U any] struct {
 func (o *partitionOperator[T, U]) Start(task *graph.Task, _ []graph.View, outputs []graph.Receiver) error {
 	o.e.start(task, outputs[0])
 	o.resume, o.stop = iter.Pull(func(wait func(struct{}) bool) {
-		defer keepStack()
+		// A panic loses the coroutine's frames as it leaves, so they are taken here.
+		defer func() {
+			if r := recover(); r != nil {
+				panic(build.Recovered(r, o.lastTaken()...))
+			}
+		}()
 		input := func(yield func(T) bool) {
 			for !task.Stop.Load() && o.e.err == nil {
 				switch {
@@ -94,21 +102,17 @@ func (o *partitionOperator[T, U]) Start(task *graph.Task, _ []graph.View, output
 	return nil
 }
 
-// keepStack is deferred in a coroutine, whose frames a panic loses as it leaves.
-func keepStack() {
-	switch r := recover().(type) {
-	case nil:
-	case graph.Abort:
-		panic(r)
-	default:
-		panic(graph.Abort{Err: &graph.PanicError{Value: r, Stack: debug.Stack()}})
+func (o *partitionOperator[T, U]) lastTaken() []any {
+	if o.batch.Values == nil {
+		return nil
 	}
+	return build.ElementAt(o.batch, o.batch.Len()-len(o.pending)-1)
 }
 
 func (o *partitionOperator[T, U]) Process(in graph.Batch) error {
-	o.pending = graph.Rows[T](in.Values)
+	o.batch, o.pending = in, graph.Rows[T](in.Values)
 	o.resume()
-	o.pending = nil
+	o.batch, o.pending = graph.Batch{}, nil
 	return o.e.flush()
 }
 

@@ -11,7 +11,7 @@ func keyedOut[K, V any]() build.Out { return build.Out{Key: graph.TypeOf[K], Val
 
 // KeyBy gives each element the key that f finds for it.
 func KeyBy[T, K any](c Collection[T], f func(T) K) Keyed[K, T] {
-	return Keyed[K, T]{r: build.RowForRow(addKernel(c.r, "KeyBy", f == nil, build.Out{Key: graph.TypeOf[K]}, func() kernel {
+	return Keyed[K, T]{r: build.RowForRow(addKernel(c.r, "KeyBy", f, build.Out{Key: graph.TypeOf[K]}, func() kernel {
 		keys := new(graph.Slice[K])
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
 			if err := mapRows(task, keys, graph.Rows[T](in.Values), f); err != nil {
@@ -24,13 +24,15 @@ func KeyBy[T, K any](c Collection[T], f func(T) K) Keyed[K, T] {
 
 // MapToPairs turns each element into a key and a value.
 func MapToPairs[T, K, V any](c Collection[T], f func(T) (K, V)) Keyed[K, V] {
-	return Keyed[K, V]{r: build.RowForRow(addKernel(c.r, "MapToPairs", f == nil, keyedOut[K, V](), func() kernel {
+	return Keyed[K, V]{r: build.RowForRow(addKernel(c.r, "MapToPairs", f, keyedOut[K, V](), func() kernel {
 		keys, values := new(graph.Slice[K]), new(graph.Slice[V])
 		return rowForRow(c.r, values, func(task *graph.Task, in graph.Batch, lo, hi int) error {
 			src := graph.Rows[T](in.Values)[lo:hi]
 			stop, ks, vs := task.Stop, sized(keys, values.Len())[lo:][:len(src)], values.Rows[lo:][:len(src)]
+			at := lo
+			defer build.Blame(in, &at)
 			for i := range src {
-				if stop.Load() {
+				if at = lo + i; stop.Load() {
 					return task.Err()
 				}
 				ks[i], vs[i] = f(src[i])
@@ -45,13 +47,13 @@ func MapToPairs[T, K, V any](c Collection[T], f func(T) (K, V)) Keyed[K, V] {
 
 // FlatMapToPairs gives all the keys and values that f yields for each element.
 func FlatMapToPairs[T, K, V any](c Collection[T], f func(T) iter.Seq2[K, V]) Keyed[K, V] {
-	return Keyed[K, V]{r: addKernel(c.r, "FlatMapToPairs", f == nil, keyedOut[K, V](), func() kernel {
+	return Keyed[K, V]{r: addKernel(c.r, "FlatMapToPairs", f, keyedOut[K, V](), func() kernel {
 		e := newPairEmitter[K, V]()
 		yield := func(k K, v V) bool { return e.yieldPair(k, v) }
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
 			e.start(task, out)
 			rows := graph.Rows[T](in.Values)
-			return e.each(len(rows), func(i int) {
+			return e.each(in, func(i int) {
 				if seq := f(rows[i]); seq != nil {
 					seq(yield)
 				}
@@ -85,13 +87,15 @@ func MapValuesWithKey[K, V, W any](k Keyed[K, V], f func(K, V) W) Keyed[K, W] {
 }
 
 func mapPairs[K, V, U any](in build.Ref, name string, keepsKey bool, f func(K, V) U) build.Ref {
-	return build.RowForRow(addKernel(in, name, f == nil, build.Out{KeepsKey: keepsKey, Value: graph.TypeOf[U]}, func() kernel {
+	return build.RowForRow(addKernel(in, name, f, build.Out{KeepsKey: keepsKey, Value: graph.TypeOf[U]}, func() kernel {
 		mapped := new(graph.Slice[U])
 		return rowForRow(in, mapped, func(task *graph.Task, in graph.Batch, lo, hi int) error {
 			keys := graph.Rows[K](in.Keys)[lo:hi]
 			stop, values, dst := task.Stop, graph.Rows[V](in.Values)[lo:][:len(keys)], mapped.Rows[lo:][:len(keys)]
+			at := lo
+			defer build.Blame(in, &at)
 			for i := range keys {
-				if stop.Load() {
+				if at = lo + i; stop.Load() {
 					return task.Err()
 				}
 				dst[i] = f(keys[i], values[i])
@@ -108,19 +112,19 @@ func mapPairs[K, V, U any](in build.Ref, name string, keepsKey bool, f func(K, V
 
 // MapValues replaces each value by f of it, and keeps its key.
 func MapValues[K, V, W any](k Keyed[K, V], f func(V) W) Keyed[K, W] {
-	return Keyed[K, W]{r: build.RowForRow(addKernel(k.r, "MapValues", f == nil, build.Out{KeepsKey: true, Value: graph.TypeOf[W]}, mapKernel(k.r, f)))}
+	return Keyed[K, W]{r: build.RowForRow(addKernel(k.r, "MapValues", f, build.Out{KeepsKey: true, Value: graph.TypeOf[W]}, mapKernel(k.r, f)))}
 }
 
 // FlatMapValues replaces each value by all that f yields for it, under the same key.
 func FlatMapValues[K, V, W any](k Keyed[K, V], f func(V) iter.Seq[W]) Keyed[K, W] {
-	return Keyed[K, W]{r: addKernel(k.r, "FlatMapValues", f == nil, build.Out{KeepsKey: true, Value: graph.TypeOf[W]}, func() kernel {
+	return Keyed[K, W]{r: addKernel(k.r, "FlatMapValues", f, build.Out{KeepsKey: true, Value: graph.TypeOf[W]}, func() kernel {
 		e := newPairEmitter[K, W]()
 		var key K
 		yield := func(w W) bool { return e.yieldPair(key, w) }
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
 			e.start(task, out)
 			keys, values := graph.Rows[K](in.Keys), graph.Rows[V](in.Values)
-			return e.each(len(keys), func(i int) {
+			return e.each(in, func(i int) {
 				if seq := f(values[i]); seq != nil {
 					key = keys[i]
 					seq(yield)
@@ -132,18 +136,21 @@ func FlatMapValues[K, V, W any](k Keyed[K, V], f func(V) iter.Seq[W]) Keyed[K, W
 
 // Rekey turns each key and value into another key and value.
 func Rekey[K, V, K2, V2 any](k Keyed[K, V], f func(K, V) (K2, V2)) Keyed[K2, V2] {
-	return Keyed[K2, V2]{r: build.RowForRow(addKernel(k.r, "Rekey", f == nil, keyedOut[K2, V2](), func() kernel {
+	return Keyed[K2, V2]{r: build.RowForRow(addKernel(k.r, "Rekey", f, keyedOut[K2, V2](), func() kernel {
 		newKeys, newValues := new(graph.Slice[K2]), new(graph.Slice[V2])
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
 			keys := graph.Rows[K](in.Keys)
 			stop, values := task.Stop, graph.Rows[V](in.Values)[:len(keys)]
 			ks, vs := sized(newKeys, len(keys))[:len(keys)], sized(newValues, len(keys))[:len(keys)]
+			at := 0
+			defer build.Blame(in, &at)
 			for i := range keys {
-				if stop.Load() {
+				if at = i; stop.Load() {
 					return task.Err()
 				}
 				ks[i], vs[i] = f(keys[i], values[i])
 			}
+			at = -1
 			return out(graph.Batch{Keys: newKeys, Values: newValues})
 		}
 	}))}
@@ -151,13 +158,13 @@ func Rekey[K, V, K2, V2 any](k Keyed[K, V], f func(K, V) (K2, V2)) Keyed[K2, V2]
 
 // FlatRekey calls f with each key and value, and gives the keys and values that it emits.
 func FlatRekey[K, V, K2, V2 any](k Keyed[K, V], f func(key K, value V, emit func(K2, V2))) Keyed[K2, V2] {
-	return Keyed[K2, V2]{r: addKernel(k.r, "FlatRekey", f == nil, keyedOut[K2, V2](), func() kernel {
+	return Keyed[K2, V2]{r: addKernel(k.r, "FlatRekey", f, keyedOut[K2, V2](), func() kernel {
 		e := newPairEmitter[K2, V2]()
 		emit := e.emitFunc()
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
 			e.start(task, out)
 			keys, values := graph.Rows[K](in.Keys), graph.Rows[V](in.Values)
-			return e.each(len(keys), func(i int) { f(keys[i], values[i], emit) })
+			return e.each(in, func(i int) { f(keys[i], values[i], emit) })
 		}
 	})}
 }

@@ -24,7 +24,7 @@ func Read[T, S any](p *Pipeline, source Source[T, S]) Collection[T] {
 			Kind: graph.KindSource, Name: "Read", Replicated: ok && r.Replicated(),
 			Exec: graph.Exec{Source: &sourceExec[T, S]{source, split}},
 		},
-		Outputs: []build.Out{{Value: graph.TypeOf[T]}}, Err: err,
+		Outputs: []build.Out{{Value: graph.TypeOf[T]}}, About: build.Describe(source), Err: err,
 	})}
 }
 

@@ -21,7 +21,11 @@ func placed[T any](in build.Ref, name string, p partitioning.Partitioner, tasks 
 	if tasks < 1 || tasks > graph.MaxParallelism {
 		err = fmt.Errorf("%d partitions are outside 1 to %d", tasks, graph.MaxParallelism)
 	}
-	exec := graph.Exec{Place: func(v graph.Vector, row int) int { return place(graph.Rows[T](v)[row]) }}
+	exec := graph.Exec{Place: func(v graph.Vector, row int) int {
+		rows := graph.Rows[T](v)
+		defer blame(rows, &row)
+		return place(rows[row])
+	}}
 	return build.Add(build.Step{
 		Node:   graph.Node{Kind: graph.KindShuffle, Name: name, Parallelism: tasks, Exec: exec},
 		Inputs: []build.Ref{in}, Partitioner: p, Outputs: build.Same, Err: err,

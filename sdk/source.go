@@ -59,6 +59,12 @@ type SplitReader[T any] interface {
 	Close() error
 }
 
+// Describer is a source or a sink, of a batch or a stream, that says in a few words what it reads or
+// writes. They follow its step's name in errors, plans and reports, so they must hold no secret.
+type Describer interface {
+	Describe() string
+}
+
 // Configurer is a source that checks its settings before a run.
 type Configurer interface {
 	Configure(ctx context.Context) error

@@ -124,7 +124,7 @@ func ReadStream[T, P any](p *Pipeline, source StreamSource[T, P], options ...Str
 	}
 	return Collection[T]{r: p.builder().Add(build.Step{
 		Node:    graph.Node{Kind: graph.KindStream, Name: "ReadStream", Time: &spec.TimeSpec, Exec: exec},
-		Outputs: []build.Out{{Value: graph.TypeOf[T]}}, Err: err,
+		Outputs: []build.Out{{Value: graph.TypeOf[T]}}, About: build.Describe(source), Err: err,
 	})}
 }
 

@@ -20,8 +20,8 @@ func mapWith[T, S, U any](in build.Ref, name string, side Side[S], f func(T, S) 
 		Node: graph.Node{Kind: graph.KindTransform, Name: name, LongForm: true, Exec: graph.Exec{
 			Transform: func() graph.Operator { return &withOperator[T, S, U]{in: in, f: f} },
 		}},
-		Inputs: []build.Ref{in}, Outputs: []build.Out{{KeepsKey: true, Value: graph.TypeOf[U]}}, Err: build.NilFunc(f == nil),
-	}}
+		Inputs: []build.Ref{in}, Outputs: []build.Out{{KeepsKey: true, Value: graph.TypeOf[U]}},
+	}.Calling(f)}
 	return d.add([]Use{side})
 }
 

@@ -26,7 +26,7 @@ func Write[T, R any](c Collection[T], sink Sink[T, R]) Step {
 	}
 	return Step{build.Add(build.Step{
 		Node:   graph.Node{Kind: graph.KindSink, Name: "Write", Exec: graph.Exec{Sink: exec}},
-		Inputs: []build.Ref{c.r}, Err: err,
+		Inputs: []build.Ref{c.r}, About: build.Describe(sink), Err: err,
 	})}
 }
 

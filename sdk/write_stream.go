@@ -47,7 +47,7 @@ func WriteStream[T, R any](c Collection[T], sink StreamSink[T, R]) Step {
 	exec := &streamSinkExec[T, R]{sink: sink, receipt: receipt}
 	exec.step = build.Add(build.Step{
 		Node:   graph.Node{Kind: graph.KindSink, Name: "WriteStream", Exec: graph.Exec{Sink: exec, Periodic: true, Location: build.LocationOf(sink)}},
-		Inputs: []build.Ref{c.r}, Err: err,
+		Inputs: []build.Ref{c.r}, About: build.Describe(sink), Err: err,
 	})
 	return Step{exec.step}
 }

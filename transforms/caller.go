@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -113,14 +112,10 @@ func (c *caller[T, U]) guard(row int, v T) {
 	err := errors.New("the function ended its goroutine without returning")
 	defer func() {
 		if r := recover(); r != nil {
-			if abort, ok := r.(graph.Abort); ok {
-				err = abort.Err
-			} else {
-				err = &graph.PanicError{Value: r, Stack: debug.Stack()}
-			}
+			err = build.Recovered(r).Err
 		}
 		if err != nil {
-			c.cancel(err)
+			c.cancel(build.FailedOn(err, v))
 		}
 	}()
 	var a answer[T, U]

@@ -1,12 +1,6 @@
-// Command millrace lists, inspects and drops persistent results.
-//
-//	millrace list    [-json] DIR
-//	millrace inspect [-json] [-verify] DIR NAME
-//	millrace drop    [-json] DIR NAME...
-//
-// DIR is the store: a path, or a file:// or s3:// URL. It may also be given as
-// -dir DIR. The exit status is 0 for success, 1 for a failure, and 2 for a
-// mistake in the arguments.
+// Command millrace looks at tables, converts them, and manages persistent results.
+// Run it with no arguments for its usage. The exit status is 0 for success, 1 for a
+// failure, and 2 for a mistake in the arguments.
 package main
 
 import (
@@ -19,22 +13,30 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/millrace/millrace/internal/value/show"
+	_ "github.com/millrace/millrace/io/filesystem/azure"
+	_ "github.com/millrace/millrace/io/filesystem/gcs"
+	_ "github.com/millrace/millrace/io/filesystem/https"
 	_ "github.com/millrace/millrace/io/filesystem/s3"
-	"github.com/millrace/millrace/io/persistent"
 )
 
-const usage = `millrace manages the persistent results in a store.
+const usage = `Usage:
 
-Usage:
+Tables of Parquet, Arrow, CSV or JSON. PATH is a file, a folder, a glob or a URL.
+  millrace head    [-n ROWS] [-json] PATH       show the first rows
+  millrace schema  [-json] PATH                 show the columns and their types
+  millrace stats   [-json] PATH                 count nulls and values, and find ranges
+  millrace struct  [-name T] [-package P] PATH  print a Go struct that reads the table
+  millrace convert -to FORMAT PATH OUTPUT       write it in another format
+
+Each has more flags: see millrace head -h.
+
+Persistent results. DIR is their store, a path or a URL.
   millrace list    [-json] DIR                  show each result on a line
   millrace inspect [-json] [-verify] DIR NAME   show a result's types and files
   millrace drop    [-json] DIR NAME...          remove results
 
-DIR is a path, or a file:// or s3:// URL.
-
-Flags:
   -dir DIR   the store, in place of the first argument
-  -json      print JSON
   -verify    also read all the data and check its checksums
 `
 
@@ -44,14 +46,29 @@ func main() {
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
+// command is one whose arguments have been parsed.
+type command interface {
+	// execute returns what to print, which there may be even with an error.
+	execute(context.Context) ([]byte, error)
+}
+
+// parse also returns the usage that goes with its error.
+func parse(args []string, stdout, stderr io.Writer) (command, string, error) {
+	if len(args) > 0 && tableCommands[args[0]] != nil {
+		return parseTable(args[0], args[1:], stdout, stderr)
+	}
+	r, err := parseRequest(args)
+	return r, usage, err
+}
+
 // run returns the exit status.
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	req, err := parse(args)
+	req, usage, err := parse(args, stdout, stderr)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
 		_, err = io.WriteString(stdout, usage)
 	case err != nil:
-		_, _ = fmt.Fprintf(stderr, "millrace: %s\n\n%s", safe(err.Error()), usage)
+		_, _ = fmt.Fprintf(stderr, "millrace: %s\n\n%s", show.Safe(err.Error()), usage)
 		return 2
 	default:
 		var out []byte
@@ -76,55 +93,8 @@ func report(w io.Writer, err error) {
 			report(w, err)
 		}
 	} else if err != nil {
-		_, _ = fmt.Fprintf(w, "millrace: %s\n", safe(err.Error()))
+		_, _ = fmt.Fprintf(w, "millrace: %s\n", show.Safe(err.Error()))
 	}
-}
-
-type request struct {
-	command, dir string
-	names        []string
-	json, verify bool
-}
-
-func parse(args []string) (r request, err error) {
-	flags := flag.NewFlagSet("millrace", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.StringVar(&r.dir, "dir", "", "")
-	flags.BoolVar(&r.json, "json", false, "")
-	flags.BoolVar(&r.verify, "verify", false, "")
-	words, err := parseAnywhere(flags, args)
-	if err != nil {
-		return r, err
-	}
-	if len(words) == 0 {
-		return r, errors.New("name a command")
-	}
-	switch r.command, words = words[0], words[1:]; r.command {
-	case "list", "inspect", "drop":
-	case "help":
-		return r, flag.ErrHelp
-	default:
-		return r, fmt.Errorf("there is no command %q", r.command)
-	}
-	// An empty -dir, as from an unset variable, must not turn a name into the store.
-	hasDir := false
-	flags.Visit(func(f *flag.Flag) { hasDir = hasDir || f.Name == "dir" })
-	if !hasDir && len(words) > 0 {
-		r.dir, words = words[0], words[1:]
-	}
-	switch r.names = words; {
-	case r.dir == "":
-		err = fmt.Errorf("%s needs the store's directory", r.command)
-	case r.verify && r.command != "inspect":
-		err = errors.New("only inspect takes -verify")
-	case r.command == "list" && len(words) > 0:
-		err = errors.New("list takes only a directory")
-	case r.command == "inspect" && len(words) != 1:
-		err = errors.New("inspect takes a directory and one name")
-	case r.command == "drop" && len(words) == 0:
-		err = errors.New("drop takes a directory and at least one name")
-	}
-	return r, err
 }
 
 // parseAnywhere takes flags before, between and after the other words, up to a "--".
@@ -140,48 +110,4 @@ func parseAnywhere(flags *flag.FlagSet, args []string) (words []string, err erro
 		words, args = append(words, rest[0]), rest[1:]
 	}
 	return words, nil
-}
-
-// execute returns what to print, which there may be even with an error.
-func (r request) execute(ctx context.Context) ([]byte, error) {
-	switch r.command {
-	case "list":
-		infos, err := persistent.List(ctx, r.dir)
-		if err != nil && len(infos) == 0 {
-			return nil, err
-		}
-		if r.json {
-			return formatJSON(append([]persistent.Info{}, infos...), err)
-		}
-		return formatList(infos), err
-	case "inspect":
-		info, err := persistent.Inspect(ctx, r.dir, r.names[0])
-		if err == nil && r.verify {
-			err = persistent.Verify(ctx, r.dir, r.names[0])
-		}
-		if err != nil {
-			return nil, err
-		}
-		if r.json {
-			return formatJSON(info, nil)
-		}
-		return formatInfo(info, r.verify), nil
-	}
-	return r.drop(ctx)
-}
-
-// drop goes on after a name that cannot be dropped.
-func (r request) drop(ctx context.Context) (out []byte, err error) {
-	dropped := []string{}
-	for _, name := range r.names {
-		if dropErr := persistent.Drop(ctx, r.dir, name); dropErr != nil {
-			err = errors.Join(err, dropErr)
-			continue
-		}
-		dropped, out = append(dropped, name), fmt.Appendf(out, "dropped %s\n", name)
-	}
-	if r.json {
-		return formatJSON(map[string][]string{"dropped": dropped}, err)
-	}
-	return out, err
 }

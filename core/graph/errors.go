@@ -1,12 +1,16 @@
 package graph
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"github.com/millrace/millrace/internal/value/show"
 )
 
 // StepError is a failure of one step.
@@ -14,13 +18,18 @@ type StepError struct {
 	// Step is the step's path, and Site the user's line that added it.
 	Step, Site string
 	Err        error
+	// Title, if set, names the step in the message: see [Node.Title].
+	Title string
+	// Element is the one that the step's function was given, shortened, if that is known.
+	// It is no part of the message, so that data stays out of logs.
+	Element string `json:"-"`
 }
 
 func (e *StepError) Error() string {
 	if e.Site == "" {
-		return fmt.Sprintf("step %q: %v", e.Step, e.Err)
+		return fmt.Sprintf("step %q: %v", cmp.Or(e.Title, e.Step), e.Err)
 	}
-	return fmt.Sprintf("step %q (%s): %v", e.Step, e.Site, e.Err)
+	return fmt.Sprintf("step %q (%s): %v", cmp.Or(e.Title, e.Step), e.Site, e.Err)
 }
 
 func (e *StepError) Unwrap() error { return e.Err }
@@ -32,7 +41,7 @@ type PanicError struct {
 	Stack []byte
 }
 
-// Error gives the value, and the stack from the function that panicked outwards.
+// Error gives the value, and the stack from the function that panicked out to the step that called it.
 func (e *PanicError) Error() string {
 	// After a heading, each frame takes two lines: the call, and its place.
 	lines := strings.SplitAfter(string(e.Stack), "\n")
@@ -42,8 +51,18 @@ func (e *PanicError) Error() string {
 			first = min(i+2, len(lines))
 		}
 	}
-	return fmt.Sprintf("panic: %v\n\n%s", e.Value, strings.Join(lines[first:], ""))
+	end := len(lines)
+	for i := first; i+1 < len(lines); i += 2 {
+		ours := strings.HasPrefix(lines[i], library+"sdk.") || strings.HasPrefix(lines[i], library+"internal/engine/")
+		if ours && i > first && !strings.HasPrefix(lines[i-2], library+"internal/") && !strings.Contains(lines[i+1], "_test.go:") {
+			end = i
+			break
+		}
+	}
+	return fmt.Sprintf("panic: %v\n\n%s", e.Value, strings.Join(lines[first:end], ""))
 }
+
+const library = "github.com/millrace/millrace/"
 
 func (e *PanicError) Unwrap() error {
 	err, _ := e.Value.(error)
@@ -80,7 +99,34 @@ func (n *Node) Blame(err error) error {
 	if named := new(*StepError); errors.As(err, named) {
 		return err
 	}
-	return &StepError{Step: n.Path(), Site: n.Site, Err: err}
+	blamed := &StepError{Step: n.Path(), Title: n.Title, Site: n.Site, Err: err}
+	if culprit, ok := errors.AsType[*show.Culprit](err); ok {
+		if blamed.Element = culprit.Element; err == culprit { //nolint:errorlint // only a bare one can be taken off
+			blamed.Err = culprit.Err
+		}
+	}
+	return blamed
+}
+
+// Unblame takes the step's name off an error that only says that the context is done, which is no
+// fault of the step that was running. A runner applies it to the error of a run.
+func Unblame(ctx context.Context, err error) error {
+	switch e := err.(type) { //nolint:errorlint // it rebuilds the error
+	case *StepError:
+		if ctx.Err() != nil && (errors.Is(e, ctx.Err()) || errors.Is(e, context.Cause(ctx))) {
+			return context.Cause(ctx)
+		}
+	case interface{ Unwrap() []error }:
+		if ctx.Err() == nil || errors.Join(e.Unwrap()...).Error() != err.Error() {
+			break
+		}
+		var parts []error
+		for _, part := range e.Unwrap() {
+			parts = append(parts, Unblame(ctx, part))
+		}
+		return errors.Join(parts...)
+	}
+	return err
 }
 
 // Guard calls f, turns a panic into an error, and blames the node.

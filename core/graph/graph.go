@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"cmp"
+	"path"
 	"strings"
 
 	"github.com/millrace/millrace/core/partitioning"
@@ -117,6 +119,9 @@ type Node struct {
 	Scope []string `json:"scope,omitempty"`
 	// Name is unique within its scope.
 	Name string `json:"name"`
+	// Title is what people are shown in place of the path, such as "Read orders.parquet". Nothing
+	// is stored under it, so it may differ from run to run. If it is empty, the path serves.
+	Title string `json:"-"`
 	// Site is the file and line of the user's code that added the node.
 	Site    string      `json:"site,omitempty"`
 	Inputs  []Input     `json:"inputs,omitempty"`
@@ -161,6 +166,14 @@ func (n *Node) Path() string {
 		return n.Name
 	}
 	return strings.Join(n.Scope, "/") + "/" + n.Name
+}
+
+// Label says what the node is and where it was added, as in "Read orders.parquet (main.go:31)".
+func (n *Node) Label() string {
+	if n.Site == "" {
+		return cmp.Or(n.Title, n.Path())
+	}
+	return cmp.Or(n.Title, n.Path()) + " (" + path.Base(n.Site) + ")"
 }
 
 // Output returns the description of a port.

@@ -13,6 +13,8 @@ import (
 // as text and marshals to JSON.
 type Report struct {
 	Stages []StageReport `json:"stages"`
+	// Steps has an entry for each step of those stages, in their order.
+	Steps []StepReport `json:"steps,omitempty"`
 	// Duration is 0 for a plan that has not run.
 	Duration time.Duration `json:"duration,omitempty"`
 	// MemoryBudget is in bytes.
@@ -21,7 +23,8 @@ type Report struct {
 
 // StageReport describes a chain of steps that run fused in each of its tasks.
 type StageReport struct {
-	ID    int      `json:"id"`
+	ID int `json:"id"`
+	// Steps are paths, as are the ends of edges.
 	Steps []string `json:"steps"`
 	// Loop is the number of the loop in whose every round the stage runs.
 	Loop int `json:"loop,omitempty"`
@@ -117,15 +120,16 @@ type JoinReport struct {
 func (r *Report) String() string {
 	var b strings.Builder
 	for _, s := range r.Stages {
-		s.write(&b)
+		s.write(&b, r)
 	}
 	if r.Duration > 0 {
+		writeSteps(&b, r.Steps)
 		fmt.Fprintf(&b, "ran in %v with a budget of %s\n", r.Duration.Round(time.Microsecond), bytesize.Format(r.MemoryBudget))
 	}
 	return b.String()
 }
 
-func (s *StageReport) write(b *strings.Builder) {
+func (s *StageReport) write(b *strings.Builder, r *Report) {
 	fmt.Fprintf(b, "stage %d", s.ID)
 	if s.Loop > 0 {
 		fmt.Fprintf(b, ", each round of loop %d", s.Loop)
@@ -133,8 +137,10 @@ func (s *StageReport) write(b *strings.Builder) {
 	if s.Parallelism > 0 {
 		fmt.Fprintf(b, ", parallelism %d", s.Parallelism)
 	}
-	fmt.Fprintf(b, ": %q\n", s.Steps)
+	fmt.Fprintf(b, ": %q\n", r.Labels(s.Steps...))
 	for _, e := range s.Edges {
+		ends := r.Labels(e.From, e.To)
+		e.From, e.To = ends[0], ends[1]
 		fmt.Fprintf(b, "  %s\n", e)
 	}
 	if s.Resumed {

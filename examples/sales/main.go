@@ -17,7 +17,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/decimal128"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/millrace/millrace/examples/internal/textflags"
+	"github.com/millrace/millrace/internal/anytable/textflags"
 	"github.com/millrace/millrace/io/csvio"
 	"github.com/millrace/millrace/io/textio"
 	"github.com/millrace/millrace/runner"

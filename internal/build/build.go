@@ -36,6 +36,8 @@ type Builder struct {
 	// results holds, for the node that a composite gives, that composite.
 	results  map[*graph.Node]Scope
 	lastLoop Scope
+	// about holds what follows a node's name in its title.
+	about map[*graph.Node]string
 	// Body is the loop whose body is being built, if any.
 	Body *Body
 }
@@ -130,6 +132,8 @@ type Step struct {
 	Partitioner partitioning.Partitioner
 	Sides       []Ref
 	Outputs     []Out
+	// About says what the step reads, writes or calls, if anything.
+	About string
 	// Err is a fault that the caller found in its arguments.
 	Err error
 }
@@ -209,7 +213,10 @@ func (b *Builder) add(s Step) Ref {
 		}
 		n.Outputs = append(n.Outputs, described)
 	}
-	b.nodes = append(b.nodes, &n)
+	if b.about == nil {
+		b.about = map[*graph.Node]string{}
+	}
+	b.nodes, b.about[&n] = append(b.nodes, &n), s.About
 	return Ref{B: b, Node: &n}
 }
 
@@ -304,7 +311,9 @@ func (r Ref) Rename(name string) {
 		r.B.results[r.Node].rename(name)
 	default:
 		for _, n := range r.workers() {
-			n.Name = name
+			if n.Name = name; namedByUser() {
+				delete(r.B.about, n)
+			}
 		}
 	}
 }

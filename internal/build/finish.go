@@ -24,6 +24,7 @@ func (b *Builder) Graph() (*graph.Graph, error) {
 		node.Inputs, node.Sides, node.Outputs = slices.Clone(n.Inputs), slices.Clone(n.Sides), slices.Clone(n.Outputs)
 		g.Nodes = append(g.Nodes, &node)
 	}
+	b.entitle(g)
 	settlePartitioners(g)
 	settleTime(g)
 	errs := slices.Clone(b.errs)

@@ -167,3 +167,6 @@ func surveyFiles(ctx context.Context, input *fileio.Input, q columnio.Query) ([]
 		return found, supported(f.Schema, plan)
 	})
 }
+
+// Describe implements [sdk.Describer].
+func (s *Source[T]) Describe() string { return s.input.Describe() }

@@ -13,6 +13,13 @@ import (
 // name outranks one that differs in case, spaces or underscores.
 func bindFields(names []string, fields []structs.Field) ([]int, error) {
 	bound, done := slices.Repeat([]int{-1}, len(names)), make([]bool, len(fields))
+	// A field may name an unnamed or a repeated column as ReadBatches does.
+	names = slices.Clone(names)
+	for i, unique := range uniqueNames(names) {
+		if unique != names[i] && slices.ContainsFunc(fields, func(f structs.Field) bool { return f.Name == unique }) {
+			names[i] = unique
+		}
+	}
 	for _, key := range []func(string) string{func(s string) string { return s }, structs.Fold} {
 		columns := map[string][]int{}
 		for i, name := range names {

@@ -138,3 +138,6 @@ func (r *rowReader[T]) Next() ([]T, error) {
 	}
 	return r.rows[:n], nil
 }
+
+// Describe implements [sdk.Describer].
+func (s *Source[T]) Describe() string { return s.input.Describe() }

@@ -275,3 +275,6 @@ func (r *rowReader[T]) batch() ([]T, error) {
 	}
 	return r.rows[:n], nil
 }
+
+// Describe implements [sdk.Describer].
+func (s *Source[T]) Describe() string { return s.input.Describe() }

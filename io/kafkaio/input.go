@@ -8,6 +8,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -121,6 +122,8 @@ type catalog struct {
 	Input
 	pattern *regexp.Regexp
 }
+
+func (c catalog) Describe() string { return strings.Join(c.Topics, ",") + c.Pattern }
 
 func (c catalog) chosen(topics map[string]topic) map[string]topic {
 	maps.DeleteFunc(topics, func(name string, _ topic) bool { return c.pattern != nil && !c.pattern.MatchString(name) })

@@ -43,6 +43,7 @@ type series struct {
 }
 
 func (p *publisher) Location() string { return "the topic " + p.Topic }
+func (p *publisher) Describe() string { return p.Topic }
 
 func (p *publisher) Begin(ctx context.Context, run string) error {
 	client, err := p.client()

@@ -141,3 +141,6 @@ func (s *Source[T]) Open(context.Context, sdk.TaskInfo) (sdk.Reader[T, Split], e
 func (s *Source[T]) opener() columnio.Opener[Split] {
 	return (&reader{query: s.query, footers: s.footers}).open
 }
+
+// Describe implements [sdk.Describer].
+func (s *Source[T]) Describe() string { return s.input.Describe() }

@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/millrace/millrace/internal/build"
 	"github.com/millrace/millrace/sdk"
 )
 
@@ -68,3 +69,6 @@ func (s *Source[T, S]) Assign(splits []S, tasks int) [][]int {
 	}
 	return assigned
 }
+
+// Describe implements [sdk.Describer].
+func (s *Source[T, S]) Describe() string { return build.Describe(s.Source) }

@@ -45,6 +45,7 @@ type logged struct {
 }
 
 func (s *streamSink[T]) Location() string                { return "the table " + s.table.table }
+func (s *streamSink[T]) Describe() string                { return s.table.table }
 func (s *streamSink[T]) End(context.Context, bool) error { return nil }
 
 // Begin tries the statements of a publication.

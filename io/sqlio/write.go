@@ -184,3 +184,5 @@ func (s *sink[T]) Reclaim(ctx context.Context, run string) (committed bool, err 
 	}
 	return committed, s.wrap(err)
 }
+
+func (s *sink[T]) Describe() string { return s.table }

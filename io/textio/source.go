@@ -98,3 +98,6 @@ func (r *reader) OpenSplit(ctx context.Context, split Split) (sdk.SplitReader[st
 }
 
 func (r *reader) Close() error { return nil }
+
+// Describe implements [sdk.Describer].
+func (s *Source) Describe() string { return s.input.Describe() }

@@ -122,6 +122,6 @@ func (a *Runner) Run(ctx context.Context, g *graph.Graph) (_ *graph.Outcome, err
 	if err == nil {
 		err = r.commit(ctx, outcome)
 	}
-	succeeded, r.report.Duration = err == nil, time.Since(r.start)
-	return outcome, err
+	succeeded, r.report.Duration, r.report.Steps = err == nil, time.Since(r.start), p.StepReports(r.board.Read(), err == nil)
+	return outcome, graph.Unblame(ctx, err)
 }

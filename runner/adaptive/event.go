@@ -42,7 +42,7 @@ const (
 	// after the last round Ending.
 	RoundFinished EventKind = "round finished"
 	// Sampled comes about ten times a second and just before RunFinished, with Memory,
-	// Held, Spilled and Metrics, and in a stream with Stream.
+	// Held, Spilled, Metrics and Steps, and in a stream with Stream.
 	Sampled EventKind = "sampled"
 )
 
@@ -56,7 +56,7 @@ type Event struct {
 	// Elapsed is the time since the run started.
 	Elapsed time.Duration
 
-	// Stage is the ID of a stage, which is Report.Stages[Stage-1], and Step is the name
+	// Stage is the ID of a stage, which is Report.Stages[Stage-1], and Step is the path
 	// of its first step. Host is the stage whose tasks run it, if they are not its own.
 	Stage, Host int
 	Step        string
@@ -80,6 +80,8 @@ type Event struct {
 	// Metrics has an entry for each of Graph.Metrics, and counts finished stages and rounds.
 	Metrics []graph.MetricValue
 
+	// Steps is what the report's steps have done so far, also in tasks that are running. It may be kept.
+	Steps []graph.StepReport
 	// Stream may be kept. What is bounded of a stream comes first, as a run of its own.
 	Stream *graph.StreamStatus
 

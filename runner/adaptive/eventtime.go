@@ -43,7 +43,7 @@ func (a *Runner) runEventTime(ctx context.Context, g *graph.Graph) (*graph.Outco
 		config.Watch = w.start
 	}
 	outcome, err := stream.Run(ctx, g, config)
-	if outcome != nil {
+	if err = graph.Unblame(ctx, err); outcome != nil {
 		outcome.Report.MemoryBudget = c.memory
 	}
 	w.finish(outcome, err)

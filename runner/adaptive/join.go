@@ -37,6 +37,7 @@ func (r *run) inlineJoin(ctx context.Context, u *plan.Unit, probe *plan.Edge) (i
 		return false, err
 	}
 	join.Tables.Build = build.Index
+	join.Stored, _ = r.input(build).Size()
 	if join.Tables.Shared, err = r.sharedTable(scope, build); err != nil {
 		return false, err
 	}
@@ -57,6 +58,9 @@ func (r *run) inlineJoin(ctx context.Context, u *plan.Unit, probe *plan.Edge) (i
 func (r *run) sharedTable(s *scope, e *plan.Edge) (table *operator.JoinTable, err error) {
 	f, in, env := r.plan.Format(e.From), r.input(e), r.planningEnv(s)
 	rows, _ := in.Size()
+	stopwatch := r.board.Stopwatch()
+	stopwatch.Switch(stopwatch.Of(e.To))
+	defer stopwatch.Stop()
 	team, size := r.team(s, e.To, rows)
 	err = e.To.Guard(func() (err error) {
 		if size == 1 || !e.Hashed() {

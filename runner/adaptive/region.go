@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/internal/engine/exchange"
+	"github.com/millrace/millrace/internal/engine/meter"
 	"github.com/millrace/millrace/internal/engine/operator"
 	"github.com/millrace/millrace/internal/engine/plan"
 	"github.com/millrace/millrace/internal/engine/stage"
@@ -33,6 +34,9 @@ type region struct {
 	stages []*stageRun
 	// running is the most tasks that run at once.
 	running int
+	// stopwatches has that of each try of each task, under mu.
+	mu          sync.Mutex
+	stopwatches []*meter.Stopwatch
 }
 
 // newStageRun returns a run whose side inputs must be closed, even after an error.
@@ -83,8 +87,14 @@ func (r *run) runRegion(ctx context.Context, u *plan.Unit) (err error) {
 		for _, sr := range g.stages {
 			g.end(sr, err)
 		}
+		if u.Within == nil {
+			r.tries[u] = g.stopwatches
+		}
 		r.watch.regionFinished(g, err)
 	}()
+	for _, earlier := range r.tries[u] {
+		earlier.TakeBack()
+	}
 	for _, s := range u.Stages {
 		sr, err := r.newStageRun(g.scope, s)
 		if g.stages = append(g.stages, sr); err != nil {
@@ -121,6 +131,13 @@ func (r *run) seat(host, sr *stageRun) {
 			r.seat(host, join)
 		}
 	}
+}
+
+func (g *region) newStopwatch() *meter.Stopwatch {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.stopwatches = append(g.stopwatches, g.board.Stopwatch())
+	return g.stopwatches[len(g.stopwatches)-1]
 }
 
 func (g *region) runOf(s *plan.Stage) *stage.Run {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/internal/engine/exchange"
+	"github.com/millrace/millrace/internal/engine/meter"
 	"github.com/millrace/millrace/internal/engine/operator"
 	"github.com/millrace/millrace/internal/engine/plan"
 	"github.com/millrace/millrace/internal/engine/stage"
@@ -49,6 +50,9 @@ type reporting struct {
 	report *graph.Report
 	watch  *watch
 	labels *stage.Labels
+	board  meter.Board
+	// tries holds the stopwatches of each unit's latest run, outside loops.
+	tries map[*plan.Unit][]*meter.Stopwatch
 	// charged is the spilled bytes that are in some stage's report.
 	charged int64
 }
@@ -60,7 +64,7 @@ func newRun(ctx context.Context, c config, p *plan.Plan) *run {
 			results: make([]*sharedResult, len(p.Results)), units: map[*plan.Unit]*unitState{},
 			inlined: map[*plan.Result]*stage.Run{}, joins: map[*plan.Result]*stageRun{},
 		},
-		reporting: reporting{start: time.Now(), report: p.Report(), labels: stage.NewLabels(ctx, p)},
+		reporting: reporting{start: time.Now(), report: p.Report(), labels: stage.NewLabels(ctx, p), tries: map[*plan.Unit][]*meter.Stopwatch{}},
 		sieves:    sieves{of: map[*plan.Unit]*sieve{}},
 	}
 	r.report.MemoryBudget = c.memory

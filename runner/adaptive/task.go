@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/internal/engine/exchange"
+	"github.com/millrace/millrace/internal/engine/meter"
 	"github.com/millrace/millrace/internal/engine/plan"
 	"github.com/millrace/millrace/internal/engine/stage"
 	"github.com/millrace/millrace/runner/adaptive/internal/workers"
@@ -79,13 +80,15 @@ func (g *region) runTask(sr *stageRun, index int) {
 func (g *region) retryTask(sr *stageRun, index int) error {
 	var claimed []int // the splits that earlier tries took from the queue
 	for attempt := 1; ; attempt++ {
-		failure := g.tryTask(sr, index, &claimed)
+		stopwatch := g.newStopwatch()
+		failure := g.tryTask(sr, index, &claimed, stopwatch)
 		if failure == nil || g.stop.Load() || !g.retriesAlone(sr) || errors.As(failure, new(*exchange.LostError)) {
 			return failure
 		}
 		if attempt == g.attempts || !retriable(failure) {
 			return exhausted{failure}
 		}
+		stopwatch.TakeBack()
 		sr.mu.Lock()
 		if sr.Report.Retries++; sr.Pipe != nil {
 			for input, rows := range sr.Pipe.Detach(index) {
@@ -105,7 +108,7 @@ func (g *region) retriesAlone(sr *stageRun) bool {
 		!slices.ContainsFunc(sr.Outputs, func(r *plan.Result) bool { return r.Type.IsPipelined() })
 }
 
-func (g *region) tryTask(sr *stageRun, index int, claimed *[]int) (err error) {
+func (g *region) tryTask(sr *stageRun, index int, claimed *[]int, stopwatch *meter.Stopwatch) (err error) {
 	start, holders := time.Now(), sr.Holders
 	for _, join := range sr.inlined {
 		holders += join.Holders
@@ -114,6 +117,7 @@ func (g *region) tryTask(sr *stageRun, index int, claimed *[]int) (err error) {
 		Plan: g.plan, Sizes: g.Sizes, Index: index, Store: g.store, Returned: g.returned, Sources: g.session.Sources, Rounds: g.rounds(),
 		NewInfo: func(index, tasks int) graph.Task { return g.newTask(g.scope, index, tasks) },
 		Claimed: *claimed, Durable: g.checkpoints != nil, Inlined: g.inlined, Sieves: g.sieves.inForce, Running: g.runOf, Labels: g.labels,
+		Stopwatch: stopwatch,
 	}
 	t.Memory, t.LaneBytes = g.shares(max(g.running, g.turns.tasks), holders)
 	defer func() { g.watch.taskFinished(t, start, err) }()

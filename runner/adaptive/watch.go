@@ -105,7 +105,7 @@ func (w *watch) sample() {
 	for _, g := range w.gauges {
 		w.sendLocked(g.read())
 	}
-	e := Event{Kind: Sampled, Memory: processMemory(), Metrics: w.metrics}
+	e := Event{Kind: Sampled, Memory: processMemory(), Metrics: w.metrics, Steps: w.run.plan.StepReports(w.run.board.Read(), false)}
 	if w.store != nil {
 		e.Held, e.Spilled = w.store.Used(), w.store.Spilled()
 	}

@@ -26,12 +26,12 @@ func (w *streamWatch) send(e Event) {
 
 // stages sends an event for each stage, and returns a sample.
 func (w *streamWatch) stages(e Event) Event {
-	status, metrics := w.monitor.Read()
+	status, metrics, steps := w.monitor.Read()
 	for _, s := range status.Stages {
 		e.Stage, e.Step, e.Rows, e.Duration = s.ID, s.Step, s.Rows, time.Since(w.began)
 		w.send(e)
 	}
-	return Event{Kind: Sampled, Memory: processMemory(), Held: status.StateBytes, Spilled: status.StoredBytes, Metrics: metrics, Stream: status}
+	return Event{Kind: Sampled, Memory: processMemory(), Held: status.StateBytes, Spilled: status.StoredBytes, Metrics: metrics, Stream: status, Steps: steps}
 }
 
 func (w *streamWatch) start(plan *graph.Report, m *stream.Monitor) {

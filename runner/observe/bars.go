@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 	"unicode"
-
-	"github.com/millrace/millrace/core/graph"
 )
 
 // draw replaces the last frame, in one write. The cursor stays visible and wrapping is
@@ -63,11 +61,11 @@ func barLine(id int, s *stageProgress, r reading, width int) string {
 	return strings.TrimRight(fit(fmt.Sprintf("%2d %s %s %s", id, fit(s.name, min(room-cells, 44)), bar, strings.TrimRight(figures, " ")), width), " ")
 }
 
-func stageName(s graph.StageReport) string {
-	if len(s.Steps) > 2 {
-		return s.Steps[0] + " .. " + s.Steps[len(s.Steps)-1]
+func stageName(steps []string) string {
+	if len(steps) > 2 {
+		return steps[0] + " .. " + steps[len(steps)-1]
 	}
-	return strings.Join(s.Steps, ", ")
+	return strings.Join(steps, ", ")
 }
 
 // fit cuts or pads text to a number of characters, and replaces any that a terminal would obey.

@@ -99,7 +99,7 @@ func (p *progress) observe(e adaptive.Event) {
 	if e.Kind == adaptive.RunStarted && p.graph == nil {
 		p.shownRun = shownRun{id: e.Run, graph: e.Graph, loops: make([]loopProgress, len(e.Graph.Loops)), next: linesAfter}
 		for _, s := range e.Report.Stages {
-			p.stages = append(p.stages, stageProgress{name: stageName(s), loop: s.Loop})
+			p.stages = append(p.stages, stageProgress{name: stageName(e.Report.Labels(s.Steps...)), loop: s.Loop})
 		}
 	}
 	if p.graph == nil || e.Run != p.id {

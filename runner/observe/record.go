@@ -2,6 +2,9 @@ package observe
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/millrace/millrace/core/graph"
@@ -24,16 +27,18 @@ const (
 type record struct {
 	Version int    `json:"version"`
 	Title   string `json:"title"`
-	// State is "waiting", "running", "succeeded" or "failed".
+	// State is "waiting", "running", "succeeded", "failed" or "stopped".
 	State   string        `json:"state"`
 	Error   string        `json:"error,omitempty"`
 	Elapsed time.Duration `json:"elapsed"`
 	Budget  int64         `json:"budget"`
+	Started time.Time     `json:"started,omitzero"`
 
-	Nodes   []node   `json:"nodes,omitempty"`
-	Stages  []stage  `json:"stages,omitempty"`
-	Loops   []loop   `json:"loops,omitempty"`
-	Metrics []metric `json:"metrics,omitempty"`
+	Steps   []graph.StepReport `json:"steps,omitempty"`
+	Nodes   []node             `json:"nodes,omitempty"`
+	Stages  []stage            `json:"stages,omitempty"`
+	Loops   []loop             `json:"loops,omitempty"`
+	Metrics []metric           `json:"metrics,omitempty"`
 
 	Spans        []span         `json:"spans,omitempty"`
 	OmittedSpans int            `json:"omittedSpans,omitempty"`
@@ -55,6 +60,7 @@ type streamRecord struct {
 // node is a step, which the page needs to follow an edge through a loop's boundary.
 type node struct {
 	Name   string     `json:"name"`
+	Label  string     `json:"label"`
 	Kind   graph.Kind `json:"kind"`
 	Type   string     `json:"type,omitempty"`
 	Inputs []int      `json:"inputs,omitempty"`
@@ -169,9 +175,9 @@ type retry struct {
 }
 
 func (r *record) start(e adaptive.Event) {
-	*r = record{Version: recordVersion, Title: r.Title, State: "running"}
+	*r = record{Version: recordVersion, Title: r.Title, State: "running", Started: time.Now().Add(-e.Elapsed)}
 	for _, n := range e.Graph.Nodes {
-		entry := node{Name: n.Path(), Kind: n.Kind}
+		entry := node{Name: n.Path(), Label: n.Label(), Kind: n.Kind}
 		for _, in := range n.Inputs {
 			entry.Inputs = append(entry.Inputs, in.From.Node)
 		}
@@ -193,17 +199,20 @@ func (r *record) start(e adaptive.Event) {
 }
 
 func (r *record) updateAll(report *graph.Report) {
-	r.Budget = report.MemoryBudget
+	r.Budget, r.Steps = report.MemoryBudget, slices.Clone(report.Steps)
 	for i, s := range report.Stages {
 		r.Stages[i].update(s)
 	}
 }
 
 func outcome(err error) string {
-	if err != nil {
-		return "failed"
+	switch {
+	case err == nil:
+		return "succeeded"
+	case errors.Is(err, context.Canceled) && !errors.As(err, new(*graph.StepError)):
+		return "stopped"
 	}
-	return "succeeded"
+	return "failed"
 }
 
 func (r *record) add(e adaptive.Event) {
@@ -252,11 +261,18 @@ func (r *record) add(e adaptive.Event) {
 			r.Stream.add(e)
 			r.Stream.StreamStatus, point.Rate, point.Lag = e.Stream, r.Stream.Rate, e.Stream.Lag
 		}
-		r.Samples.add(point, sample.merge)
+		if r.Samples.add(point, sample.merge); e.Steps != nil {
+			r.Steps = e.Steps
+		}
 	case adaptive.RunFinished:
 		r.updateAll(e.Report)
 		if r.State = outcome(e.Err); e.Err != nil {
 			r.Error = e.Err.Error()
+		}
+		for i := range r.Stages {
+			if s := &r.Stages[i]; e.Err != nil && (s.State == "running" || s.State == "failed" && r.State == "stopped") {
+				s.State = "stopped"
+			}
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/millrace/millrace/runner/adaptive"
 )
@@ -24,6 +25,10 @@ var (
 	graphScript string
 	//go:embed page/charts.js
 	chartsScript string
+	//go:embed page/steps.js
+	stepsScript string
+	//go:embed page/live.js
+	liveScript string
 	//go:embed page/main.js
 	mainScript string
 )
@@ -35,11 +40,13 @@ type Recorder struct {
 	mu     sync.Mutex
 	run    int64
 	record record
+	// ended is closed, and replaced, when a run ends.
+	ended chan struct{}
 }
 
 // NewRecorder returns a recorder whose page has that title.
 func NewRecorder(title string) *Recorder {
-	return &Recorder{record: record{Version: recordVersion, Title: title, State: "waiting"}}
+	return &Recorder{record: record{Version: recordVersion, Title: title, State: "waiting", Started: time.Now()}, ended: make(chan struct{})}
 }
 
 // Record is the function to give to adaptive.Observe.
@@ -50,7 +57,10 @@ func (r *Recorder) Record(e adaptive.Event) {
 		r.run = e.Run
 		r.record.start(e)
 	} else if e.Run == r.run && r.record.State == "running" {
-		r.record.add(e)
+		if r.record.add(e); e.Kind == adaptive.RunFinished && r.ended != nil {
+			close(r.ended)
+			r.ended = make(chan struct{})
+		}
 	}
 }
 
@@ -64,7 +74,7 @@ func (r *Recorder) data() []byte {
 
 // page returns the whole page. Its policy lets no script run but its own.
 func (r *Recorder) page(live bool) []byte {
-	script := "\"use strict\";\n" + drawScript + graphScript + chartsScript + mainScript
+	script := "\"use strict\";\n" + drawScript + graphScript + chartsScript + stepsScript + liveScript + mainScript
 	sum := sha256.Sum256([]byte(script))
 	return fmt.Appendf(nil, `<!doctype html>
 <html lang="en" data-live="%t">
@@ -107,12 +117,38 @@ func replaceFile(name string, data []byte) error {
 	return err
 }
 
-// ServeHTTP serves the page at any path. It keeps itself up to date until the run
-// ends, by asking the same path with the query "?data".
+// pushEvery is how often a live page is sent the record.
+const pushEvery = 500 * time.Millisecond
+
+// push sends the record as server-sent events, until the run ends. A tab that
+// the browser has slowed down so gets the last one even if the process is gone by then.
+func (r *Recorder) push(w http.ResponseWriter, req *http.Request) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	for tick := time.Tick(pushEvery); ; {
+		r.mu.Lock()
+		ended, last := r.ended, r.record.State != "waiting" && r.record.State != "running"
+		r.mu.Unlock()
+		if _, err := fmt.Fprintf(w, "retry: 500\ndata: %s\n\n", r.data()); err != nil || http.NewResponseController(w).Flush() != nil || last {
+			return
+		}
+		select {
+		case <-tick:
+		case <-ended:
+		case <-req.Context().Done():
+			return
+		}
+	}
+}
+
+// ServeHTTP serves the page at any path. The query "?data" gives its JSON. The page keeps
+// itself up to date until the run ends, by a stream of events from the query "?events".
 func (r *Recorder) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if req.URL.Query().Has("data") {
+	if query := req.URL.Query(); query.Has("events") {
+		r.push(w, req)
+		return
+	} else if query.Has("data") {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(r.data())
 		return

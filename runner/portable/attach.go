@@ -97,7 +97,8 @@ func (r *Runner) Status(ctx context.Context, name string) (Status, error) {
 	}
 	status := Status{Faults: news.Failures, Ended: s.ended, Err: s.err}
 	if p := news.Progress; p != nil {
-		status.Report, status.Loops, status.Metrics, status.Stages = p.Report, p.Loops, p.Metrics, stages(*p, follower)
+		status.Report, status.Loops, status.Metrics = p.Report, p.Loops, p.Metrics
+		status.Stages, _ = stages(*p, follower)
 	}
 	return status, err
 }

@@ -2,10 +2,12 @@ package portable
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/engine/meter"
 	"github.com/millrace/millrace/runner/portable/internal/worker"
 )
 
@@ -14,7 +16,7 @@ type Status struct {
 	// Graph is what runs.
 	Graph   *graph.Graph
 	Elapsed time.Duration
-	// Report, Loops and Metrics tell of the stages and rounds that have finished.
+	// Report, Loops and Metrics tell of the stages and rounds that have finished, and the report's Steps also of running tasks.
 	Report  *graph.Report
 	Loops   []graph.LoopOutcome
 	Metrics []graph.MetricValue
@@ -64,10 +66,12 @@ func (x *run) follow(ctx context.Context, began time.Time) (stop func(error)) {
 		if ended && (err == nil || x.state.Runs() > progress.Runs()) {
 			progress = x.state.Progress
 		}
-		progress.Report.MemoryBudget = x.memory
+		all, counts := stages(progress, follower)
+		report := *progress.Report
+		report.MemoryBudget, report.Steps = x.memory, p.StepReports(counts, ended && err == nil)
 		x.observe(Status{
-			Graph: p.Graph, Elapsed: time.Since(began), Report: progress.Report, Loops: progress.Loops, Metrics: progress.Metrics,
-			Stages: stages(progress, follower), Faults: news.Failures, Quiet: time.Since(moved), Ended: ended, Err: err,
+			Graph: p.Graph, Elapsed: time.Since(began), Report: &report, Loops: progress.Loops, Metrics: progress.Metrics,
+			Stages: all, Faults: news.Failures, Quiet: time.Since(moved), Ended: ended, Err: err,
 		})
 	}
 	tell(worker.News{}, false, nil)
@@ -90,8 +94,9 @@ func (x *run) follow(ctx context.Context, began time.Time) (stop func(error)) {
 	}
 }
 
-func stages(progress worker.Progress, follower *worker.Follower) []StageStatus {
-	all := make([]StageStatus, len(progress.Totals))
+// stages also returns what each step has done, with the tasks that are running.
+func stages(progress worker.Progress, follower *worker.Follower) ([]StageStatus, meter.Totals) {
+	all, counts := make([]StageStatus, len(progress.Totals)), slices.Clone(progress.Counts)
 	for i, total := range progress.Totals {
 		all[i] = StageStatus{Runs: total.Runs, Rows: total.Rows, Bytes: total.Bytes, Duration: total.Duration}
 		if told := progress.Report.Stages[i]; told.Runs > total.Runs {
@@ -103,11 +108,12 @@ func stages(progress worker.Progress, follower *worker.Follower) []StageStatus {
 		if s.Tasks == 0 || b.Round != s.Round {
 			continue
 		}
+		counts.Add(b.Counts...)
 		if s.Reading += b.Rows; b.Finished {
 			s.Finished++
 		} else {
 			s.Running++
 		}
 	}
-	return all
+	return all, counts
 }

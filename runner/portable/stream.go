@@ -203,9 +203,8 @@ func (x *streamRun) findStart(ctx context.Context) (running bool, _ error) {
 		return false, fmt.Errorf("Flink no longer knows the job %s: give its last checkpoint or savepoint, usually below %s, "+ //nolint:revive,staticcheck // a name
 			"as -job-option savepoint_path=PATH, or an empty one if it took none", x.Name, x.Dir)
 	}
-	time.Sleep(statsAge)
-	latest, err := x.flink.Latest(ctx, job)
-	x.From = cmp.Or(latest.Path, x.From)
+	last, err := x.lastCheckpoint(ctx, job)
+	x.From = cmp.Or(last, x.From)
 	return false, err
 }
 

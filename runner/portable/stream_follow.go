@@ -12,6 +12,7 @@ import (
 	"github.com/millrace/millrace/internal/build/footprint"
 	"github.com/millrace/millrace/internal/engine/eventtime"
 	"github.com/millrace/millrace/io/filesystem"
+	"github.com/millrace/millrace/runner/portable/internal/flink"
 	"github.com/millrace/millrace/runner/portable/internal/jobapi"
 	"github.com/millrace/millrace/runner/portable/internal/streaming"
 )
@@ -149,9 +150,7 @@ func (x *streamRun) halt(ctx context.Context, savepoint bool) error {
 	if job, err = x.flink.Cancel(ctx, x.Name); err != nil {
 		return fmt.Errorf("the job %s may still be running: %w", x.Name, err)
 	} else if saved == "" {
-		time.Sleep(statsAge)
-		latest, err := x.flink.Latest(ctx, job)
-		if saved = latest.Path; err != nil {
+		if saved, err = x.lastCheckpoint(ctx, job); err != nil {
 			return err
 		}
 	}
@@ -161,6 +160,13 @@ func (x *streamRun) halt(ctx context.Context, savepoint bool) error {
 
 // statsAge is how long Flink's REST API may give the same answer about checkpoints, by default.
 const statsAge = 3100 * time.Millisecond
+
+// lastCheckpoint returns the path of that of a job which has ended, or "".
+func (x *streamRun) lastCheckpoint(ctx context.Context, job flink.Job) (string, error) {
+	time.Sleep(statsAge)
+	latest, err := x.flink.Latest(ctx, job)
+	return latest.Path, err
+}
 
 func (x *streamRun) finish(ctx context.Context, news *streaming.News, status Status) (*graph.Outcome, error) {
 	if x.Stable && !x.Ended {

@@ -66,7 +66,7 @@ func (r *Runner) submit(ctx context.Context, g *graph.Graph) (_ *graph.Outcome, 
 		x.committing, err = len(receipts) > 1, session.Commit(ctx, receipts)
 	}
 	if err != nil {
-		return nil, errors.Join(err, session.Abort(ctx))
+		return nil, errors.Join(graph.Unblame(ctx, err), session.Abort(ctx))
 	}
 	x.outcome.Report.Duration, x.outcome.Report.MemoryBudget = time.Since(began), r.memory
 	return x.outcome, nil

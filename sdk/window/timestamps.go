@@ -58,13 +58,15 @@ func Timestamps[T any](c sdk.Collection[T], f func(T) time.Time, options ...Wate
 	}
 	stamp := func(task *graph.Task, dst []graph.Time, b graph.Batch) error {
 		stop, rows := task.Stop, graph.Rows[T](b.Values)[:len(dst)]
+		at := 0
+		defer build.Blame(b, &at)
 		for i := range rows {
-			if stop.Load() {
+			if at = i; stop.Load() {
 				return task.Err()
 			}
 			t := f(rows[i])
 			if dst[i] = graph.TimeOf(t); dst[i] == graph.MinTime || dst[i] == graph.MaxTime {
-				return graph.Final(fmt.Errorf("the timestamp %v is over 292 million years from 1970", t))
+				return build.FailedOn(graph.Final(fmt.Errorf("the timestamp %v is over 292 million years from 1970", t)), rows[i])
 			}
 		}
 		return nil

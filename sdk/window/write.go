@@ -57,7 +57,7 @@ func Write[T, R any](c sdk.Collection[T], sink Sink[T, R]) (step sdk.Step) {
 		}).Named("ByWindow"))
 		step = build.Wrap[sdk.Step](build.Add(build.Step{
 			Node:   graph.Node{Kind: graph.KindSink, Name: "Write", Exec: graph.Exec{Sink: &rolling[T, R]{sink: sink, receipt: receipt}, Location: build.LocationOf(sink)}},
-			Inputs: []build.Ref{build.Unwrap(sdk.Pairs(sdk.GroupByKey(keyed)))}, Err: err,
+			Inputs: []build.Ref{build.Unwrap(sdk.Pairs(sdk.GroupByKey(keyed)))}, About: build.Describe(sink), Err: err,
 		}))
 	})
 	scope.Gives(build.Unwrap(step))

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/engine/meter"
 )
 
 // Chain is the steps of one task of a [Stage].
@@ -22,12 +23,21 @@ type Link struct {
 
 	parent  *Link
 	outputs []Receiver
+
+	stopwatch *meter.Stopwatch
+	count     *meter.Count
+	// inputs is how many of its inputs bring rows to count. Side inputs and partial results do not.
+	inputs int
 }
 
 // NewChain makes the steps. The finder is that of a head which gains splits. Close it also after an error.
 func NewChain(env Env, s *Stage, finder *Finder) (c Chain, _ error) {
+	stopwatch := new(meter.Stopwatch)
 	for i, n := range s.Nodes {
 		l := &Link{Node: n, Marks: slices.Repeat([]graph.Time{graph.MinTime}, 1+len(n.Sides)), Out: Start(), Readers: make([][]Receiver, len(n.Outputs))}
+		if l.stopwatch, l.count = stopwatch, stopwatch.Of(n); !Tabular(env.Graph, n) {
+			l.inputs = max(len(n.Inputs), 1)
+		}
 		for output := range n.Outputs {
 			l.outputs = append(l.outputs, l.Emit(output))
 		}
@@ -39,7 +49,8 @@ func NewChain(env Env, s *Stage, finder *Finder) (c Chain, _ error) {
 		c = append(c, l)
 		err := n.Guard(func() (err error) {
 			if n.Kind == graph.KindStream {
-				l.Step = NewSource(env, n, finder, l.outputs[0])
+				source := NewSource(env, n, finder, l.outputs[0])
+				l.Step, source.stopwatch = source, stopwatch
 			} else if !s.Feed {
 				l.Step, err = New(env, n, l.outputs)
 			}
@@ -60,6 +71,9 @@ func (c Chain) Of(node int) *Link {
 	return nil
 }
 
+// Stopwatch returns that of all its steps.
+func (c Chain) Stopwatch() *meter.Stopwatch { return c[0].stopwatch }
+
 // Source returns the head, if it is a stream.
 func (c Chain) Source() *Source {
 	s, _ := c[0].Step.(*Source)
@@ -69,6 +83,7 @@ func (c Chain) Source() *Source {
 // Emit returns what gives a batch to all the readers of an output.
 func (l *Link) Emit(output int) Receiver {
 	return func(b Batch) error {
+		l.count.Out += int64(len(b.Stamps))
 		for _, read := range l.Readers[output] {
 			if err := read(b); err != nil {
 				return err
@@ -80,16 +95,34 @@ func (l *Link) Emit(output int) Receiver {
 
 // Process takes elements or notes.
 func (l *Link) Process(input int, b Batch) error {
-	return l.Node.Guard(func() error { return Deliver(l.Step, input, b, l.outputs) })
+	before := l.stopwatch.Switch(l.count)
+	err := l.Node.Guard(func() error { return Deliver(l.Step, input, b, l.outputs) })
+	if l.stopwatch.Switch(before); input < l.inputs {
+		if l.count.In += int64(len(b.Stamps)); err != nil {
+			l.count.Cut += int64(len(b.Stamps))
+		}
+	}
+	return err
 }
 
 // Each calls f for each step, inside its guard.
 func (c Chain) Each(f func(*Link) error) error {
 	for _, l := range c {
-		if l.Step != nil {
-			if err := l.Node.Guard(func() error { return f(l) }); err != nil {
-				return err
-			}
+		if l.Step == nil {
+			continue
+		}
+		// This is called after every batch, so the clock is read only for steps that may have work.
+		timed := l.Node.Groups() || l.Node.Kind == graph.KindState || l.Node.Kind == graph.KindSink || len(l.Node.Sides) > 0
+		var before *meter.Count
+		if timed {
+			before = l.stopwatch.Switch(l.count)
+		}
+		err := l.Node.Guard(func() error { return f(l) })
+		if timed {
+			l.stopwatch.Switch(before)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

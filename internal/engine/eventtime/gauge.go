@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/engine/meter"
 )
 
 // Gauge is what a task tells of itself.
@@ -19,6 +20,7 @@ type Gauge struct {
 	Splits  []graph.SplitStatus `json:"splits,omitempty"`
 	Metrics []graph.MetricValue `json:"metrics,omitempty"`
 	Blocked time.Duration       `json:"blocked,omitempty"`
+	Steps   []meter.Count       `json:"steps,omitempty"`
 }
 
 func (g *Gauge) rows() int64 {
@@ -32,6 +34,7 @@ func (g *Gauge) rows() int64 {
 // Measure fills in what the steps know, in the gauge's own memory.
 func (c Chain) Measure(g *Gauge, edges []int64, metrics []graph.MetricValue) {
 	g.Held, g.Edges, g.Splits, g.Metrics = 0, append(g.Edges[:0], edges...), g.Splits[:0], append(g.Metrics[:0], metrics...)
+	g.Steps = c.Stopwatch().Counts(g.Steps[:0])
 	for _, l := range c {
 		g.Held, g.Mark = g.Held+held(l.Step), l.Out.Time
 	}
@@ -48,6 +51,7 @@ func (c Chain) Measure(g *Gauge, edges []int64, metrics []graph.MetricValue) {
 // Clone returns a copy that shares no memory.
 func (g Gauge) Clone() Gauge {
 	g.Edges, g.Splits, g.Metrics = slices.Clone(g.Edges), slices.Clone(g.Splits), slices.Clone(g.Metrics)
+	g.Steps = slices.Clone(g.Steps)
 	return g
 }
 

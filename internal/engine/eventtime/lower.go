@@ -1,6 +1,7 @@
 package eventtime
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -134,6 +135,7 @@ func (l *Lowered) add(n graph.Node) graph.Port {
 // helper adds a node that works for one of the source's.
 func (l *Lowered) helper(owner *graph.Node, name string, n graph.Node) graph.Port {
 	n.Scope, n.Name, n.Site = append(slices.Clone(owner.Scope), owner.Name), name, owner.Site
+	n.Title = cmp.Or(owner.Title, owner.Path()) + "/" + name
 	for i := 2; l.names[n.Path()]; i++ {
 		n.Name = fmt.Sprintf("%s#%d", name, i)
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/engine/meter"
 )
 
 // Source reads one task's splits of a KindStream. A source with a fixed number of splits has a
@@ -18,8 +19,9 @@ type Source struct {
 	splits []*split
 	mark   graph.Time
 	// Paused says that the run reads no more, and stops at its next checkpoint.
-	Paused bool
-	part   *Batch
+	Paused    bool
+	part      *Batch
+	stopwatch *meter.Stopwatch
 	// Rows counts the elements read.
 	Rows int64
 
@@ -38,7 +40,7 @@ type Source struct {
 // NewSource returns the source of a task. It has no splits until [Deal] or Load. The finder is nil unless it gains some.
 func NewSource(env Env, n *graph.Node, finder *Finder, out Receiver) *Source {
 	s := &Source{
-		origin: newOrigin(env, n), out: out, mark: graph.MinTime, part: NewBatch(n.Outputs[0].Schema),
+		origin: newOrigin(env, n), stopwatch: new(meter.Stopwatch), out: out, mark: graph.MinTime, part: NewBatch(n.Outputs[0].Schema),
 		finder: finder, confirmed: graph.MinTime, candidate: graph.MinTime, round: -1,
 	}
 	if finder != nil {
@@ -106,7 +108,9 @@ func (s *Source) startReaders() {
 }
 
 func (s *Source) pass(a arrival) error {
-	p := a.split
+	p, count := a.split, s.stopwatch.Of(s.n)
+	s.stopwatch.Add(count, a.took)
+	defer s.stopwatch.Switch(s.stopwatch.Switch(count))
 	if a.err != nil {
 		return a.err
 	} else if a.ends {

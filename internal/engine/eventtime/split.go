@@ -3,8 +3,10 @@ package eventtime
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/engine/meter"
 )
 
 // split is one that a [Source] reads.
@@ -24,6 +26,8 @@ type split struct {
 	backlog graph.Backlog
 	// divided says that it has lanes of its own, and loaded that it has once not been behind.
 	divided, loaded bool
+	// waiting says that elements were waiting after its last event. It belongs to the goroutine that reads.
+	waiting bool
 }
 
 func newSplit(n *graph.Node, positions graph.Vector, row int) *split {
@@ -38,8 +42,10 @@ type arrival struct {
 	split    *split
 	position graph.Vector
 	backlog  graph.Backlog
-	ends     bool
-	err      error
+	// took is the time spent on reading it. A read that may have waited for elements does not count.
+	took time.Duration
+	ends bool
+	err  error
 }
 
 func (p *split) ended() bool { return p.mark == graph.Never }
@@ -54,11 +60,17 @@ func (p *split) open(n *graph.Node, task *graph.Task) (err error) {
 }
 
 func (p *split) next(ctx context.Context) arrival {
+	began := time.Now()
 	event, err := p.reader.Next(ctx)
 	if err == io.EOF { //nolint:errorlint // one that is wrapped tells of a failure
 		return arrival{split: p, ends: true}
 	}
-	return p.with(event, err)
+	a := p.with(event, err)
+	if took := time.Since(began); p.waiting || took < meter.Brief {
+		a.took = took
+	}
+	p.waiting = a.backlog.Elements > 0
+	return a
 }
 
 func (p *split) with(event graph.StreamEvent, err error) arrival {

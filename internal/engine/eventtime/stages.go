@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/core/partitioning"
+	"github.com/millrace/millrace/internal/engine/meter"
 )
 
 // Stage is a tree of fused nodes, head first, or else a Feed: one bounded node whose results it replays.
@@ -73,7 +74,15 @@ func (p *Plan) Report(bounded *graph.Report, gauges [][]Gauge) *graph.Report {
 	r := new(graph.Report)
 	if bounded != nil {
 		*r = *bounded
-		r.Stages = slices.Clip(r.Stages)
+		r.Stages, r.Steps = slices.Clip(r.Stages), slices.Clip(r.Steps)
+	}
+	var totals meter.Totals
+	complete := gauges != nil
+	for stage, tasks := range gauges {
+		for _, g := range tasks {
+			totals.Add(g.Steps...)
+			complete = complete && (g.Mark == graph.Never || p.Stages[stage].Feed)
+		}
 	}
 	for _, s := range p.Stages {
 		if s.Feed {
@@ -81,8 +90,9 @@ func (p *Plan) Report(bounded *graph.Report, gauges [][]Gauge) *graph.Report {
 		}
 		sr := graph.StageReport{ID: len(r.Stages) + 1}
 		for _, n := range s.Nodes {
+			r.Steps = append(r.Steps, totals.Report(p.Graph, n, sr.ID, complete))
 			if sr.Steps = append(sr.Steps, n.Path()); n.Panes.Mode == graph.WholePanes {
-				sr.Decisions = append(sr.Decisions, fmt.Sprintf("%q fires only as its window expires: %s", n.Path(), n.Panes.Because))
+				sr.Decisions = append(sr.Decisions, fmt.Sprintf("%q fires only as its window expires: %s", n.Label(), n.Panes.Because))
 			}
 		}
 		for _, e := range s.Edges {

@@ -2,6 +2,7 @@ package eventtime
 
 import (
 	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/engine/meter"
 	"github.com/millrace/millrace/internal/engine/operator"
 )
 
@@ -133,16 +134,20 @@ func (ts *tables) close(mark graph.Time, f func(*table, graph.Batch) error) erro
 // Partials folds one producer's share of the input of a [Tabular] node.
 type Partials struct {
 	*tables
-	stamps []graph.Stamp
+	stamps    []graph.Stamp
+	stopwatch *meter.Stopwatch
+	count     *meter.Count
 }
 
 // NewPartials returns those of a node, for rows of that schema.
-func NewPartials(task *graph.Task, n *graph.Node, in graph.Schema, memory int) *Partials {
-	return &Partials{tables: newTables(task, n, in, memory)}
+func NewPartials(task *graph.Task, stopwatch *meter.Stopwatch, n *graph.Node, in graph.Schema, memory int) *Partials {
+	return &Partials{tables: newTables(task, n, in, memory), stopwatch: stopwatch, count: stopwatch.Of(n)}
 }
 
 // Add takes a batch, and sends all that it holds if that has become much.
 func (ts *Partials) Add(b Batch, send Receiver) error {
+	defer ts.stopwatch.Switch(ts.stopwatch.Switch(ts.count))
+	ts.count.In += int64(len(b.Stamps))
 	if err := ts.fold(b, false); err != nil || ts.entries < maxPartials && ts.bytes < ts.memory {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/core/partitioning"
+	"github.com/millrace/millrace/internal/engine/meter"
 )
 
 // replica returns the input of a step of which each task has its own instance, or -1.
@@ -49,7 +50,7 @@ func (e *Edge) Entry(r *graph.Report) *graph.EdgeReport {
 
 // Report describes the plan, for a run to fill in.
 func (p *Plan) Report() *graph.Report {
-	report := &graph.Report{Stages: make([]graph.StageReport, len(p.Stages))}
+	report := &graph.Report{Stages: make([]graph.StageReport, len(p.Stages)), Steps: p.StepReports(nil, false)}
 	for i, s := range p.Stages {
 		report.Stages[i] = graph.StageReport{ID: s.ID, Loop: s.Loop, Parallelism: s.Parallelism, Steps: p.Steps(s)}
 		for _, e := range s.listed {
@@ -57,6 +58,19 @@ func (p *Plan) Report() *graph.Report {
 		}
 	}
 	return report
+}
+
+// StepReports describes each step once. Complete says that the run has succeeded.
+func (p *Plan) StepReports(totals meter.Totals, complete bool) (steps []graph.StepReport) {
+	listed := make([]bool, len(p.Graph.Nodes))
+	for _, s := range p.Stages {
+		for _, n := range p.Nodes(s) {
+			if !listed[n.ID] {
+				steps, listed[n.ID] = append(steps, totals.Report(p.Graph, n, s.ID, complete)), true
+			}
+		}
+	}
+	return steps
 }
 
 // Steps returns the paths of all that a stage runs.

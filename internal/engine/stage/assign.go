@@ -70,6 +70,12 @@ func SourceTasks(s *plan.Stage, splits, workers int) int {
 // Assign sets the assignment of a stage that has inputs. Call it inside the head's Guard.
 func (a *Assigner) Assign(r *Run) error {
 	first, spec := r.Inputs[0], &a.Plan.Specs[r.Head.ID]
+	for _, e := range r.Inputs {
+		if !countedByWriter(e) {
+			rows, _ := a.Input(e).Size()
+			r.Stored += rows
+		}
+	}
 	switch r.Tasks = a.taskCount(r); {
 	case first.Partitioner != partitioning.Forward:
 	case first.Type.IsPipelined():

@@ -24,6 +24,9 @@ func (t *Task) newChain(r *Run) *chain {
 	if r.Meters != nil {
 		c.meter = &r.Meters[t.Index]
 	}
+	if t.Index == 0 {
+		t.Stopwatch.Of(r.Head).In += r.Stored
+	}
 	c.output = &Output{Of: r, Metrics: c.info.Metrics, Partitions: make([]*exchange.Partition, len(r.Outputs))}
 	t.Outputs = append(t.Outputs, c.output)
 	t.closes = append(t.closes, func() error { c.output.Report.Skipped = c.info.Skipped; return nil })
@@ -64,7 +67,7 @@ func (c *chain) from(port graph.Port) (graph.Receiver, error) {
 		if e := c.Plan.Fused[n.ID]; e != nil {
 			in = c.countSaved(e, in)
 		}
-		all = append(all, c.sifted(port, n, c.labelled(n, in)))
+		all = append(all, c.sifted(port, n, c.labelled(n, true, in)))
 	}
 	for _, result := range c.Plan.Written[port] {
 		var in graph.Receiver
@@ -73,26 +76,21 @@ func (c *chain) from(port graph.Port) (graph.Receiver, error) {
 			if err != nil {
 				return nil, err
 			}
-			in = c.labelled(join.Head, probe)
+			in = c.labelled(join.Head, true, probe)
 		} else {
-			in = c.labelled(result.For, c.write(result))
+			// An exchange is charged to the step that needs it.
+			e, to := result.Readers[0], result.For
+			if e.Role == plan.Main {
+				to = e.To
+			}
+			in = c.labelled(to, countedByWriter(e), c.write(result))
 		}
 		if e := result.Readers[0]; len(result.Readers) == 1 && e.Role == plan.Main {
 			in = c.sifted(port, e.To, in)
 		}
 		all = append(all, in)
 	}
-	if len(all) == 1 {
-		return all[0], nil
-	}
-	return func(b graph.Batch) error {
-		for _, in := range all {
-			if err := in(b); err != nil {
-				return err
-			}
-		}
-		return nil
-	}, nil
+	return c.giving(c.Plan.Graph.Nodes[port.Node], all...), nil
 }
 
 func guarded(n *graph.Node, in graph.Receiver) graph.Receiver {
@@ -138,7 +136,7 @@ func (c *chain) build(in operator.Instance) (_ operator.Operator, err error) {
 			if c.Index == 0 {
 				c.run.Report.Join = &graph.JoinReport{Method: "replicated", Build: SideNames[input]}
 			}
-			return c.replicate(c.Plan.Graph.Nodes[n.Inputs[input].From.Node], out)
+			return c.replicate(c.Plan.Graph.Nodes[n.Inputs[input].From.Node], c.labelled(n, c.Index == 0, out))
 		}
 	}
 	op, err := c.start(in)
@@ -182,7 +180,7 @@ func (c *chain) sifted(from graph.Port, to *graph.Node, in graph.Receiver) graph
 		if whole, here := s.Entrances[plan.Entrance{From: from, To: to.ID}]; here {
 			sifter := s.NewSifter(c.env(), c.Plan.Format(from), whole, in)
 			c.finishes = append(c.finishes, sifter.Finish)
-			in = c.labelled(s.Join, guarded(s.Join, sifter.Add))
+			in = c.labelled(s.Join, false, guarded(s.Join, sifter.Add))
 		}
 	}
 	return in

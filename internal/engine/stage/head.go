@@ -80,7 +80,9 @@ func (c *chain) receive(work []operator.Portion, stream func(*exchange.Format, g
 		c.closes = append(c.closes, func() error { kept[i].Release(false); return nil })
 	}
 	for {
+		step := c.Stopwatch.Switch(nil)
 		m, more, err := r.Pipe.Receive(c.Index)
+		c.Stopwatch.Switch(step)
 		if err != nil {
 			return nil, err
 		}

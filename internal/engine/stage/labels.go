@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/engine/meter"
 	"github.com/millrace/millrace/internal/engine/plan"
 )
 
@@ -23,33 +24,42 @@ func NewLabels(ctx context.Context, p *plan.Plan) *Labels {
 	for _, s := range p.Stages {
 		stage := strconv.Itoa(s.ID)
 		for _, n := range s.Nodes {
-			l.steps[n.ID] = pprof.WithLabels(ctx, pprof.Labels("stage", stage, "step", n.Path()))
+			l.steps[n.ID] = pprof.WithLabels(ctx, pprof.Labels("stage", stage, "step", n.Label()))
 		}
 	}
 	return l
 }
 
-// enter labels the task's goroutine with a step, or with none, and returns the step that it had.
-func (t *Task) enter(n *graph.Node) (before *graph.Node) {
+// enter charges a step, or none, with what the task does next, and labels its goroutine so. It
+// returns the step that it had.
+func (t *Task) enter(step *meter.Count) (before *meter.Count) {
 	switch {
 	case t.Labels == nil:
-	case n == nil:
+	case step == nil:
 		pprof.SetGoroutineLabels(t.Labels.caller)
 	default:
-		pprof.SetGoroutineLabels(t.Labels.steps[n.ID])
+		pprof.SetGoroutineLabels(t.Labels.steps[step.Step])
 	}
-	before, t.step = t.step, n
-	return before
+	return t.Stopwatch.Switch(step)
 }
 
-// labelled charges what a receiver does to a step, if one is given.
-func (t *Task) labelled(n *graph.Node, in graph.Receiver) graph.Receiver {
+// labelled charges what a receiver does to a step, if one is given. Counts says that it takes the step's input.
+func (t *Task) labelled(n *graph.Node, counts bool, in graph.Receiver) graph.Receiver {
 	if n == nil {
 		return in
 	}
+	step := t.Stopwatch.Of(n)
 	return func(b graph.Batch) error {
-		before := t.enter(n)
+		before, rows := t.enter(step), int64(0)
+		if counts {
+			rows = int64(b.Len())
+		}
+		// The batch counts as cut short until it is through.
+		step.In, step.Cut = step.In+rows, step.Cut+rows
 		err := in(b)
+		if err == nil {
+			step.Cut -= rows
+		}
 		t.enter(before)
 		return err
 	}
@@ -57,8 +67,29 @@ func (t *Task) labelled(n *graph.Node, in graph.Receiver) graph.Receiver {
 
 // labelledStep guards some work, and charges it to its step.
 func (t *Task) labelledStep(n *graph.Node, f func() error) func() error {
+	step := t.Stopwatch.Of(n)
 	return func() error {
-		defer t.enter(t.enter(n))
+		defer t.enter(t.enter(step))
 		return n.Guard(f)
 	}
+}
+
+// giving counts what a step passes to some receivers.
+func (t *Task) giving(n *graph.Node, all ...graph.Receiver) graph.Receiver {
+	step := t.Stopwatch.Of(n)
+	return func(b graph.Batch) error {
+		step.Out += int64(b.Len())
+		for _, in := range all {
+			if err := in(b); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// countedByWriter reports whether an edge's rows count as its step's input as they are
+// written. Those of any other edge are stored as they are, and count when the step's stage starts.
+func countedByWriter(e *plan.Edge) bool {
+	return e.Role == plan.Main && e.Result != nil && (e.Type.IsPipelined() || e.Result.For != nil)
 }

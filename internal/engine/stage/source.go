@@ -45,8 +45,12 @@ func (c *chain) runSource() error {
 	return ReadSplits(head, &c.info, all, splits, counted, func() error { return backward(c.advances) })
 }
 
-// replicate passes all of a replicated step's output to out.
+// replicate passes all of a replicated step's output to out. Only the first task counts its rows.
 func (c *chain) replicate(n *graph.Node, out graph.Receiver) error {
+	defer c.enter(c.enter(c.Stopwatch.Of(n)))
+	if c.Index == 0 {
+		out = c.giving(n, out)
+	}
 	if n.Kind != graph.KindSource {
 		in := c.instance(n)
 		in.Emit = []graph.Receiver{out}
@@ -55,7 +59,7 @@ func (c *chain) replicate(n *graph.Node, out graph.Receiver) error {
 			return err
 		}
 		process := guarded(n, func(b graph.Batch) error { return op.Process(0, in.Inputs[0], b) })
-		if err := c.replicate(c.Plan.Graph.Nodes[n.Inputs[0].From.Node], process); err != nil {
+		if err := c.replicate(c.Plan.Graph.Nodes[n.Inputs[0].From.Node], c.labelled(n, c.Index == 0, process)); err != nil {
 			return err
 		}
 		return n.Guard(op.Finish)

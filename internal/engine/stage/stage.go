@@ -63,6 +63,8 @@ type Assignment struct {
 	// Columns holds the subpartitions of each hashed input.
 	Columns [][]exchange.Bucket
 	Tables  operator.Tables
+	// Stored counts the rows of its inputs, but for those that their writers count.
+	Stored int64
 	// Reserved is the memory of its shared table.
 	Reserved int64
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/internal/engine/exchange"
+	"github.com/millrace/millrace/internal/engine/meter"
 	"github.com/millrace/millrace/internal/engine/operator"
 	"github.com/millrace/millrace/internal/engine/plan"
 )
@@ -26,6 +27,8 @@ type Task struct {
 	// Sources has the splits of each source, by node ID.
 	Sources map[int]graph.SourcePlan
 	Rounds  *operator.Rounds
+	// Stopwatch is stopped when the task ends.
+	Stopwatch *meter.Stopwatch
 
 	// The rest is for tasks that share a process with their scheduler.
 
@@ -49,8 +52,6 @@ type Task struct {
 	// postponed steps run one after another at the end, each on a lane of waiting.
 	postponed []func() error
 	waiting   *exchange.Partition
-	// step is the one that the profiler charges now.
-	step *graph.Node
 }
 
 // Sieve drops, at some places, the rows that cannot match at a join.
@@ -94,7 +95,8 @@ func (o *Output) move(e *plan.Edge, v Volume) {
 // Run passes the task's share of a stage's input through its chain. Unless it succeeds,
 // it discards the outputs.
 func (t *Task) Run(r *Run) (err error) {
-	defer t.enter(t.enter(r.Head))
+	defer t.Stopwatch.Stop()
+	defer t.enter(t.enter(t.Stopwatch.Of(r.Head)))
 	returned := false
 	defer func() {
 		for _, closer := range slices.Backward(t.closes) {

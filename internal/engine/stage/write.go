@@ -61,10 +61,12 @@ func (c *chain) destination(result *plan.Result) exchange.Emitter {
 	})
 	return func(lane, _ int, chunk *exchange.Chunk) error {
 		sent.Rows, sent.Bytes = sent.Rows+int64(chunk.Rows), sent.Bytes+int64(chunk.Bytes)
+		task := lane
 		if result.Shape == plan.Hashed {
-			return producer.Send(Owner(lane, c.Bits, to.Tasks), lane, chunk)
+			task = Owner(lane, c.Bits, to.Tasks)
 		}
-		return producer.Send(lane, lane, chunk)
+		defer c.Stopwatch.Switch(c.Stopwatch.Switch(nil)) // a wait for the reader is no work
+		return producer.Send(task, lane, chunk)
 	}
 }
 

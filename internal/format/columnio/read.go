@@ -62,6 +62,7 @@ func Strict[T, S any](open Opener[S], fault error) (sdk.Reader[T, S], error) {
 type Planner[S any] interface {
 	sdk.Configurer
 	sdk.Measurer
+	sdk.Describer
 	Splits(ctx context.Context, hint int) ([]S, error)
 }
 

@@ -81,6 +81,9 @@ func appendUint[V uint8 | uint16 | uint32 | uint64](b []byte, v V) []byte {
 	return strconv.AppendUint(b, uint64(v), 10)
 }
 
+// HoldsJSON reports whether a column's strings are JSON text, which stands for values of several types.
+func HoldsJSON(field arrow.Field) bool { return field.Metadata.FindKey(textKey) >= 0 }
+
 // NewCells returns the spelling of a column.
 func NewCells(field arrow.Field, a arrow.Array) (*Cells, error) {
 	if c := numberCells(a); c != nil {
@@ -103,7 +106,7 @@ func NewCells(field arrow.Field, a arrow.Array) (*Cells, error) {
 		Value(int) string
 	}:
 		c := cells(a, Words, func(b []byte, v string) []byte { return append(b, v...) })
-		if field.Metadata.FindKey(textKey) >= 0 {
+		if HoldsJSON(field) {
 			c.Form, c.Append = Nested, func(b []byte, i int) ([]byte, error) {
 				v := []byte(a.Value(i))
 				if !IsValue(v) {

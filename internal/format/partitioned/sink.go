@@ -22,6 +22,7 @@ const defaultFileBytes = 256 << 20
 type Shards[T any] interface {
 	sdk.Sink[T, fileio.Receipt]
 	sdk.Detachable
+	sdk.Describer
 	SetLayout(dataset.Layout)
 }
 

@@ -2,6 +2,7 @@ package follow
 
 import (
 	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/fileio"
 	"github.com/millrace/millrace/sdk"
 )
 
@@ -68,3 +69,6 @@ func (r *reader) Backlog() sdk.Backlog {
 
 // Location implements sdk.Located.
 func (s *Source) Location() string { return s.Path }
+
+// Describe implements sdk.Describer.
+func (s *Source) Describe() string { return fileio.Brief(s.Path) }

@@ -51,6 +51,7 @@ var layers = []struct {
 	{"bench/...", []string{"..."}},
 	{"cmd/...", []string{"..."}},
 	{"docs/...", []string{"..."}},
+	{"internal/anytable/...", withAPI("io/...", "internal/fileio", "internal/anytable/...")},
 	{"internal/value/...", []string{"internal/value/..."}},
 	{"internal/build/...", []string{"core/...", "internal/value/..."}},
 	{"internal/engine/...", []string{"core/...", "io/filesystem", "internal/value/...", "internal/build", "internal/engine/..."}},

@@ -182,10 +182,20 @@ func (a *analyser) structure(n *node, path string) (err error) {
 }
 
 func refuse(t reflect.Type, path string) error {
-	if path == "" || path == shortName(t) {
-		return fmt.Errorf("%v cannot be encoded", t)
+	advice := "an element is plain data, so leave this out, and let the step's function hold what it needs"
+	switch {
+	case t.Kind() == reflect.Struct:
+		advice = "use the value itself in place of its handle"
+	case t == reflect.TypeFor[error]():
+		advice = "keep the error's text in a string"
+	case t.Kind() == reflect.Interface:
+		advice = "use a concrete type: a struct (`millrace struct` writes one for a file), a map[string]string, " +
+			"json.RawMessage for JSON of any shape, or a struct with a pointer for each alternative"
 	}
-	return fmt.Errorf("field %s: %v cannot be encoded", path, t)
+	if path == "" || path == shortName(t) {
+		return fmt.Errorf("%v cannot be encoded: %s", t, advice)
+	}
+	return fmt.Errorf("field %s: %v cannot be encoded: %s", path, t, advice)
 }
 
 func isTime(t reflect.Type) bool {

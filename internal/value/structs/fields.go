@@ -89,10 +89,21 @@ func nameOf(tag reflect.StructTag, format string) (name string, skipped bool) {
 	if own == "-" || own == "" && shared == "-" {
 		return "", true
 	}
-	if name, _, _ = strings.Cut(own, ","); name == "" && shared != "-" {
-		name, _, _ = strings.Cut(shared, ",")
+	if name, _ = splitTag(own); name == "" && shared != "-" {
+		name, _ = splitTag(shared)
 	}
 	return name, false
+}
+
+// splitTag parts a tag's name from its options. A name that has a comma is put in single quotes.
+func splitTag(tag string) (name, options string) {
+	if rest, quoted := strings.CutPrefix(tag, "'"); quoted {
+		if name, options, closed := strings.Cut(rest+",", "',"); closed && strings.Contains(name, ",") {
+			return name, strings.TrimSuffix(options, ",")
+		}
+	}
+	name, options, _ = strings.Cut(tag, ",")
+	return name, options
 }
 
 func holdsData(f reflect.StructField) bool { return f.Name != "_" && f.Type.Size() > 0 }

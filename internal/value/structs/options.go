@@ -66,7 +66,7 @@ func optionsOf(f reflect.StructField, format string) (Options, error) {
 	leaf := leafOf(f.Type)
 	// A later tag overrides an earlier one.
 	for _, tag := range append(formats[:len(formats):len(formats)], sharedTag, format) {
-		_, list, _ := strings.Cut(f.Tag.Get(tag), ",")
+		_, list := splitTag(f.Tag.Get(tag))
 		for option := range strings.SplitSeq(list, ",") {
 			option = strings.TrimSpace(option)
 			switch {

@@ -7,7 +7,8 @@ function fill(element, attributes, children) {
 }
 const html = (tag, classes, ...children) => fill(document.createElement(tag), classes ? { class: classes } : {}, children);
 const svg = (tag, attributes, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-const canvas = (width, height, label, ...children) => svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label }, children);
+// A chart is never scaled, so that its text keeps its size.
+const canvas = (width, height, label, ...children) => html("div", "scroll", svg("svg", { width, height, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label }, children));
 const text = (x, y, words, anchor = "start", classes = "") => svg("text", { x, y, "text-anchor": anchor, class: classes }, words);
 const rect = (x, y, width, height, classes, tip, rx = 0) => svg("rect", { x, y, width, height, rx, class: classes }, tip && svg("title", {}, tip));
 const rule = (x1, y1, x2, y2) => svg("line", { x1, y1, x2, y2, class: "rule" });
@@ -32,4 +33,4 @@ function scaled(n, base, units) {
 const count = n => scaled(n, 1000, ["", "k", "M", "G", "T"]);
 const rows = n => count(n) + (n === 1 ? " row" : " rows");
 const bytes = n => scaled(n, 1024, [" B", " KiB", " MiB", " GiB", " TiB"]);
-const time = ns => ns >= 120e9 ? scaled(ns / 60e9, 60, [" min", " h"]) : scaled(ns / 1e3, 1000, [" µs", " ms", " s"]);
+const time = ns => ns >= 120e9 ? scaled(ns / 60e9, 60, [" min", " h"]) : scaled(ns, 1000, [" ns", " µs", " ms", " s"]);

@@ -62,9 +62,9 @@ function place(ranks) {
 }
 
 function stageBox(s, { x, y, w, h, lines }) {
-  const paint = s.state === "failed" ? "broken" : s.state === "running" ? "data" : s.division?.hot ? "hot" : s.loop ? "looped" : "";
+  const paint = s.state === "failed" ? "broken" : s.state === "running" ? "data" : s.skewed ? "hot" : s.loop ? "looped" : "";
   const left = x - w / 2 + 10, top = y - h / 2;
-  return svg("g", {}, svg("title", {}, s.steps.join("\n")), rect(x - w / 2, top, w, h, "box " + paint, "", 7),
+  return svg("g", {}, svg("title", {}, s.labels.join("\n")), rect(x - w / 2, top, w, h, "box " + paint, "", 7),
     text(left, top + 17, `Stage ${s.id}`, "start", paint ? "tinted " + paint : "strong"),
     text(x + w / 2 - 10, top + 17, s.resumed ? "resumed" : s.state === "running" && s.done ? percent(s.done) :
       s.host ? `inside stage ${s.host}` : some(s.tasks.length && plural(s.tasks.length, "task"), s.loop && s.runs && "×" + s.runs), "end"),
@@ -72,7 +72,7 @@ function stageBox(s, { x, y, w, h, lines }) {
 }
 
 function stepLines(steps) {
-  const names = steps.map(step => step.slice(step.lastIndexOf("/") + 1) || step), lines = [];
+  const names = steps.map(step => step.replace(/ \([^()]*:\d+\)$/, "").replace(/^[^ ]*\/(?=.)/, "")), lines = [];
   for (const name of names.length > 6 ? [...names.slice(0, 3), "…", ...names.slice(-2)] : names) {
     if (lines.length && lines.at(-1).length + name.length < 23) lines.push(lines.pop() + " › " + name);
     else lines.push((lines.length ? "› " : "") + cut(name, 23));
@@ -93,7 +93,7 @@ function graph(run) {
   for (const s of run.stages) depth.set(s, most(forward.filter(l => l.to === s).map(l => depth.get(l.from) + 2)));
   for (const s of run.stages) {
     // A source sits just above its first reader.
-    const readers = forward.filter(l => l.from === s).map(l => depth.get(l.to) - 2), lines = stepLines(s.steps);
+    const readers = forward.filter(l => l.from === s).map(l => depth.get(l.to) - 2), lines = stepLines(s.labels);
     const rank = depth.get(s) || !readers.length ? depth.get(s) : Math.min(...readers);
     boxes.set(s, Object.assign(add(rank + 2, 184, 29 + 15 * lines.length), { lines }));
   }
@@ -101,8 +101,8 @@ function graph(run) {
     const { edge } = link, to = boxes.get(link.to), from = boxes.get(link.from);
     const up = from && from.rank >= to.rank, [top, bottom] = up ? [to, from] : [from, to];
     const lines = [some(edge.feedback && "feedback", edge.side && "side", edge.partitioner), edge.resultType,
-      link.first ? "first round" : volume(edge), !from && "from " + cut(edge.from, 18)].filter(Boolean);
-    const size = [most(lines.map(line => line.length)) * 6.2 + 8, 13 * lines.length + 2], path = top ? [top] : [];
+      link.first ? "first round" : volume(edge), !from && "from " + cut(run.label(edge.from), 18)].filter(Boolean);
+    const size = [most(lines.map(line => line.length)) * 7 + 8, 14 * lines.length + 2], path = top ? [top] : [];
     // An edge with no stage at its start, or the same at both ends, hangs above its reader.
     const label = add(top && top !== bottom ? top.rank + 1 : bottom.rank - 1, ...size);
     if (top === bottom) path.pop();
@@ -133,8 +133,7 @@ function graph(run) {
       svg("path", { d, class: edge.feedback || edge.side ? "curve dashed" : "curve", style: `stroke-width:${1.2 + 2.6 * Math.sqrt((edge.bytes ?? 0) / largest)}` }),
       svg("path", { d: `M${ax - 5},${ay}h10l-5,${up ? -6 : 6}z`, class: "arrow" }),
       rect(label.x - label.w / 2, label.y - label.h / 2, label.w, label.h, "label"),
-      lines.map((line, i) => text(label.x, label.y - label.h / 2 + 11 + 13 * i, line, "middle", i ? "" : "strong")));
+      lines.map((line, i) => text(label.x, label.y - label.h / 2 + 12 + 14 * i, line, "middle", i ? "" : "strong")));
   }), run.stages.map(s => stageBox(s, boxes.get(s))));
-  chart.style.cssText = `max-width:${width}px;min-width:${0.7 * width}px`;
-  return html("div", "scroll", chart);
+  return chart;
 }

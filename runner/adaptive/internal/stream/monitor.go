@@ -50,11 +50,12 @@ func (t *task) measure() {
 
 // wait notes that the task is kept from its input until the result is called.
 func (t *task) wait() (done func()) {
-	began, g := t.e.now(), &t.gauge
+	began, g, step := t.e.now(), &t.gauge, t.chain.Stopwatch().Switch(nil)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.since = time.Now()
 	return func() {
+		t.chain.Stopwatch().Switch(step)
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		t.lag, g.Blocked, g.since = t.lag+t.e.now()-began, g.Blocked+time.Since(g.since), time.Time{}
@@ -76,12 +77,13 @@ func (e *engine) gauges() [][]eventtime.Gauge {
 	return all
 }
 
-// Read returns the status, and the value of each metric.
-func (m *Monitor) Read() (*graph.StreamStatus, []graph.MetricValue) {
+// Read returns the status, the value of each metric, and what each step has done.
+func (m *Monitor) Read() (*graph.StreamStatus, []graph.MetricValue, []graph.StepReport) {
 	m.mu.Lock()
 	s := m.status
 	s.Age = time.Since(m.last)
 	m.mu.Unlock()
 	s.StoredBytes = m.e.state.Size()
-	return &s, m.e.plan.Sum(&s, m.e.job.Outcome, m.e.gauges())
+	gauges := m.e.gauges()
+	return &s, m.e.plan.Sum(&s, m.e.job.Outcome, gauges), m.e.plan.Report(m.e.job.Outcome.Report, gauges).Steps
 }

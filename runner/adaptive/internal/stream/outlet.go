@@ -73,7 +73,7 @@ func newOutlet(t *task, from *eventtime.Link, to *stage, number int) (o *outlet,
 		}
 	}
 	if eventtime.Tabular(g, edge.To) {
-		o.partials = eventtime.NewPartials(&t.Task, edge.To, o.schema, t.e.stateShare.Bytes/4)
+		o.partials = eventtime.NewPartials(&t.Task, t.chain.Stopwatch(), edge.To, o.schema, t.e.stateShare.Bytes/4)
 		o.schema.Value = edge.To.Exec.Combiner.Accumulator()
 	}
 	if t.stage.Feed {

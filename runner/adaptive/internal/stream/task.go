@@ -139,6 +139,7 @@ func (t *task) run(quit <-chan struct{}) (err error) {
 		if t.timer != nil {
 			t.timer.Stop()
 		}
+		t.measure()
 	}()
 	var readCtx context.Context
 	for turn := 1; err == nil; turn++ {

@@ -7,6 +7,8 @@ import (
 	"runtime/metrics"
 	"sync"
 	"time"
+
+	"github.com/millrace/millrace/internal/engine/meter"
 )
 
 const (
@@ -26,7 +28,7 @@ const (
 // most, while the process leaves cores idle. So work that waits gets them all, and work
 // that computes is spared the tables and buffers of workers that could only take turns.
 func Run(least, most int, work func()) int {
-	return run(max(least, runtime.GOMAXPROCS(0)), most, work, meter(runtime.GOMAXPROCS(0)))
+	return run(max(least, runtime.GOMAXPROCS(0)), most, work, loadMeter(runtime.GOMAXPROCS(0)))
 }
 
 // run takes a function that gives the part of the cores' time used since its last call.
@@ -63,15 +65,15 @@ func run(least, most int, work func(), load func() float64) (started int) {
 	return started
 }
 
-// meter needs two signs of an idle core. Processor time alone also falls when other
+// loadMeter needs two signs of an idle core. Processor time alone also falls when other
 // processes take the cores, and the scheduler's counts alone during a brief system call.
-func meter(cores int) func() float64 {
+func loadMeter(cores int) func() float64 {
 	var last time.Time
 	var spent time.Duration
 	counts := []metrics.Sample{{Name: "/sched/goroutines/running:goroutines"}, {Name: "/sched/goroutines/runnable:goroutines"}}
 	return func() float64 {
 		before, since := spent, last
-		spent, last = processorTime(), time.Now()
+		spent, last = meter.ProcessorTime(), time.Now()
 		// One of those that run is the caller.
 		if metrics.Read(counts); counts[0].Value.Uint64()+counts[1].Value.Uint64() > uint64(cores) {
 			return 1

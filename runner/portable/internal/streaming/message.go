@@ -113,7 +113,7 @@ func newOutlet(t *task, from *eventtime.Link, to *eventtime.Stage, edge int) (o 
 	g, e, tasks := t.plan.Graph, to.Edges[edge], t.plan.Tasks[to.Nodes[0].ID]
 	o = &outlet{t: t, from: from, to: to, edge: edge, rows: eventtime.NewBatch(schemaOf(g, e)), bodies: make([]eventtime.Writer, tasks), serials: make([]int64, tasks)}
 	if eventtime.Tabular(g, e.To) {
-		o.partials = eventtime.NewPartials(&t.info, e.To, g.Output(e.From).Schema, t.share.Bytes/4)
+		o.partials = eventtime.NewPartials(&t.info, t.chain.Stopwatch(), e.To, g.Output(e.From).Schema, t.share.Bytes/4)
 	}
 	o.router, err = eventtime.NewRouter(g, e, t.Task, tasks)
 	return o, err

@@ -27,13 +27,15 @@ type failure struct {
 	Site    string `json:"site,omitempty"`
 	Text    string `json:"text"`
 	Final   bool   `json:"final,omitempty"`
+	Title   string `json:"title,omitempty"`
+	Element string `json:"element,omitempty"`
 }
 
 // Record leaves an error for the submitter, and halts the run if it is final.
 func Record(ctx context.Context, dir *staging.Dir, err error) error {
 	f := failure{Version: Version, Text: err.Error(), Final: graph.IsFinal(err)}
 	if step, ok := errors.AsType[*graph.StepError](err); ok {
-		f.Step, f.Site, f.Text = step.Step, step.Site, step.Err.Error()
+		f.Step, f.Site, f.Text, f.Title, f.Element = step.Step, step.Site, step.Err.Error(), step.Title, step.Element
 	}
 	data, err := json.Marshal(f)
 	if err == nil {
@@ -67,7 +69,7 @@ func (f failure) error() error {
 		err = graph.Final(err)
 	}
 	if f.Step != "" {
-		err = &graph.StepError{Step: f.Step, Site: f.Site, Err: err}
+		err = &graph.StepError{Step: f.Step, Site: f.Site, Err: err, Title: f.Title, Element: f.Element}
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/internal/engine/exchange"
+	"github.com/millrace/millrace/internal/engine/meter"
 	"github.com/millrace/millrace/runner/portable/internal/staging"
 	"github.com/millrace/millrace/sdk"
 )
@@ -31,13 +32,15 @@ func TestFormats(t *testing.T) {
 	for _, v := range []any{
 		Step{Config{Version, "f", "r", "o", "s", 2, 3, true, true, true, true}, 4, 5, 6, 7, 8},
 		order{1, 2, 3, 4, 5, []string{"rows-x"}, []portion{{6, [][]piece{pieces}}}, [][]piece{pieces}, map[int][]piece{7: pieces}, []cut{{8, pieces, []int64{9}}}, nil},
-		note{Report: &report{1, 2, []exchange.PartitionIndex{part}, map[int]exchange.PartitionIndex{3: part}, part, metrics, graph.TaskReport{Rows: 4}, &graph.JoinReport{}, 5}},
+		note{Report: &report{1, 2, []exchange.PartitionIndex{part}, map[int]exchange.PartitionIndex{3: part}, part, metrics, graph.TaskReport{Rows: 4}, &graph.JoinReport{}, 5, nil}},
 		note{State: &State{
-			Version, Progress{1, 2, metrics, []graph.LoopOutcome{{Ending: graph.CapReached, Rounds: []graph.Round{{Feedback: 1}}}}, new(graph.Report), []Total{{1, 2, 3, 4}}},
+			Version, Progress{1, 2, metrics, []graph.LoopOutcome{{Ending: graph.CapReached, Rounds: []graph.Round{{Feedback: 1}}}}, new(graph.Report), []Total{{1, 2, 3, 4}}, nil},
 			3, 4, 5, 6, true, stored, stored,
 		}},
-		note{CutOff: "text"}, Beat{1, 2, 3, true}, staging.Owner{Version: Version, Run: "r", Identity: "i", Origin: "o", Detached: true},
-		failure{Version, "step", "site", "text", true},
+		note{CutOff: "text"}, Beat{1, 2, 3, true, nil}, staging.Owner{Version: Version, Run: "r", Identity: "i", Origin: "o", Detached: true},
+		failure{Version, "step", "site", "text", true, "", ""},
+		// These have the optional fields.
+		Beat{Counts: []meter.Count{{Step: 1, In: 2, Out: 3, Time: 4, CPU: 5, Cut: 6}}}, failure{Title: "title", Element: "element"},
 	} {
 		data, err := json.Marshal(v)
 		require.NoError(t, err)

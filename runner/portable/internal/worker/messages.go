@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/internal/engine/exchange"
+	"github.com/millrace/millrace/internal/engine/meter"
 	"github.com/millrace/millrace/internal/engine/operator"
 	"github.com/millrace/millrace/io/filesystem"
 	"github.com/millrace/millrace/runner/portable/internal/staging"
@@ -98,6 +99,7 @@ type report struct {
 	Read    graph.TaskReport        `json:"read"`
 	Join    *graph.JoinReport       `json:"join,omitempty"`
 	Spilled int64                   `json:"spilled,omitempty"`
+	Counts  []meter.Count           `json:"counts,omitempty"`
 }
 
 // name returns the pieces of some staged rows.

@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/millrace/millrace/core/graph"
+	"github.com/millrace/millrace/internal/engine/meter"
 	"github.com/millrace/millrace/runner/portable/internal/staging"
 )
 
@@ -30,6 +32,8 @@ type Progress struct {
 	Report  *graph.Report       `json:"report"`
 	// Totals has an entry for each stage.
 	Totals []Total `json:"totals"`
+	// Counts has what the steps did in those runs.
+	Counts meter.Totals `json:"counts,omitempty"`
 }
 
 // Total sums the finished runs of a stage.
@@ -58,10 +62,11 @@ func (p Progress) Runs() (n int) {
 
 // Beat is how far a task has come.
 type Beat struct {
-	Stage    int   `json:"stage"`
-	Round    int   `json:"round,omitempty"`
-	Rows     int64 `json:"rows"`
-	Finished bool  `json:"finished,omitempty"`
+	Stage    int           `json:"stage"`
+	Round    int           `json:"round,omitempty"`
+	Rows     int64         `json:"rows"`
+	Finished bool          `json:"finished,omitempty"`
+	Counts   []meter.Count `json:"counts,omitempty"`
 }
 
 func tell(ctx context.Context, dir *staging.Dir, file string, news any) {
@@ -83,7 +88,7 @@ func (t *task) beat() (stop func(*report)) {
 			case <-tick:
 			}
 			if rows := t.meters[t.Task].Rows.Load(); rows != b.Rows {
-				b.Rows = rows
+				b.Rows, b.Counts = rows, slices.DeleteFunc(t.board.Read(), func(c meter.Count) bool { return c.Time == 0 })
 				tell(ctx, t.dir, file, b)
 			}
 		}
@@ -91,7 +96,7 @@ func (t *task) beat() (stop func(*report)) {
 	return func(r *report) {
 		close(done)
 		if beating.Wait(); r != nil {
-			b.Rows, b.Finished = r.Read.Rows, true
+			b.Rows, b.Finished, b.Counts = r.Read.Rows, true, r.Counts
 			tell(ctx, t.dir, file, b)
 		}
 	}

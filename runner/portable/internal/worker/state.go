@@ -70,6 +70,7 @@ func (s *State) finishStage(p *Plan, st *plan.Stage, reports []*report) error {
 		total.Rows, total.Bytes = total.Rows+r.Read.Rows, total.Bytes+r.Read.Bytes
 		told.Tasks[t], told.SpilledBytes, told.Join = r.Read, told.SpilledBytes+r.Spilled, cmp.Or(r.Join, told.Join)
 		graph.MergeMetrics(s.Metrics, r.Metrics)
+		s.Counts.Add(r.Counts...)
 		for id, returned := range r.Returned {
 			s.extend(id, []exchange.PartitionIndex{returned})
 		}

@@ -78,6 +78,7 @@ func Finish(ctx context.Context, p *Plan, dir *staging.Dir, state *State, memory
 	}
 	outcome = cmp.Or(outcome, graph.NewOutcome(p.Graph))
 	outcome.Metrics, outcome.Loops, outcome.Report = state.Metrics, state.Loops, state.Report
+	outcome.Report.Steps = p.StepReports(state.Counts, true)
 	err = withLocalStore(ctx, p, memory, func(local *exchange.Store) (err error) {
 		receipts, err = stage.Return(p.Plan, local, returned, outcome)
 		return err

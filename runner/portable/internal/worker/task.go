@@ -15,6 +15,7 @@ import (
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/internal/engine/exchange"
+	"github.com/millrace/millrace/internal/engine/meter"
 	"github.com/millrace/millrace/internal/engine/operator"
 	"github.com/millrace/millrace/internal/engine/plan"
 	"github.com/millrace/millrace/internal/engine/stage"
@@ -34,6 +35,7 @@ type task struct {
 	in            inputs
 	dir           *staging.Dir
 	meters        []stage.Meter
+	board         meter.Board
 	began         time.Time
 	// In a resident loop, it is given its side inputs and its all-round operators, by node ID.
 	views     map[int][]graph.View
@@ -160,6 +162,7 @@ func (t *task) run(observed bool) (r *report, _ error) {
 	try := &stage.Task{
 		Plan: p.Plan, Sizes: p.Sizes, Index: t.Task, NewInfo: func(int, int) graph.Task { return t.info },
 		Store: t.local, Returned: t.local, Memory: env.Memory, LaneBytes: env.ChunkBytes, Sources: map[int]graph.SourcePlan{},
+		Stopwatch: t.board.Stopwatch(),
 	}
 	for id, rows := range t.in.splits {
 		splits := p.Formats[id].Partials.New()
@@ -191,6 +194,7 @@ func (t *task) run(observed bool) (r *report, _ error) {
 	out := try.Outputs[0]
 	defer out.Discard()
 	r = &report{Stage: t.stage.ID, Task: t.Task, Metrics: out.Metrics, Read: out.Report, Join: run.Report.Join, Returned: map[int]exchange.PartitionIndex{}}
+	r.Counts = try.Stopwatch.Counts(nil)
 	if err := t.publish(r, out, try.Rounds); err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/internal/engine/exchange"
+	"github.com/millrace/millrace/internal/engine/meter"
 	"github.com/millrace/millrace/internal/engine/operator"
 	"github.com/millrace/millrace/internal/engine/plan"
 	"github.com/millrace/millrace/internal/engine/stage"
@@ -178,6 +179,7 @@ func (t *turn) startStage(s *plan.Stage, resident bool, out Emit) error {
 	} else if err := assigner.Assign(run); err != nil {
 		return err
 	}
+	t.Counts.Add(meter.Count{Step: s.Head.ID, In: run.Stored})
 	run.Report.Tasks = make([]graph.TaskReport, run.Tasks)
 	var sides []exchange.Bucket
 	for _, e := range s.Sides {

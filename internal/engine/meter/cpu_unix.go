@@ -1,14 +1,14 @@
 //go:build unix
 
-package workers
+package meter
 
 import (
 	"syscall"
 	"time"
 )
 
-// processorTime returns what the process has used, or 0 if that is not known.
-func processorTime() time.Duration {
+// ProcessorTime returns what the process has used, or 0 if that is not known.
+func ProcessorTime() time.Duration {
 	var usage syscall.Rusage
 	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) != nil {
 		return 0

@@ -1,4 +1,4 @@
-// Package textflags gives the examples a flag for each option that the errors of
+// Package textflags gives a command a flag for each option that the errors of
 // the CSV and JSON readers name.
 package textflags
 
@@ -18,6 +18,8 @@ import (
 type Options struct {
 	CSV  []csvio.ReadOption
 	JSON []jsonio.ReadOption
+	// Code has the options of CSV as Go source.
+	Code []string
 }
 
 var flags = []struct {
@@ -60,12 +62,36 @@ var flags = []struct {
 	{"quoting", "Quoting", "on or off", func(s string) (csvio.ReadOption, bool) {
 		return csvio.Quoting(s == "on"), s == "on" || s == "off"
 	}},
+	{"nulls", "NullValues", "texts that stand for null, such as NA, with commas between them", func(s string) (csvio.ReadOption, bool) {
+		return csvio.NullValues(strings.Split(s, ",")...), s != ""
+	}},
 	{"totals", "KeepTotals", "keep or skip", func(s string) (csvio.ReadOption, bool) {
 		return csvio.KeepTotals(s == "keep"), s == "keep" || s == "skip"
 	}},
 }
 
 func character(s string) rune { return []rune(s + " ")[0] }
+
+// arguments returns, as Go source, those that a flag's value gives its option.
+func arguments(option, value string) string {
+	switch option {
+	case "DateOrder":
+		return map[string]string{"dmy": "csvio.DayFirst", "mdy": "csvio.MonthFirst"}[value]
+	case "TimeZone":
+		return "zone"
+	case "DecimalMark", "Separator":
+		return strconv.QuoteRune(character(value))
+	case "HeaderLine":
+		return value
+	case "BackslashEscapes":
+		return ""
+	case "Quoting", "KeepTotals":
+		return strconv.FormatBool(value == "on" || value == "keep")
+	case "ColumnNames", "NullValues":
+		return strings.ReplaceAll(strconv.Quote(value), ",", `", "`)
+	}
+	return strconv.Quote(value)
+}
 
 // Add adds the flags to fs. The options are there once it has been parsed.
 func Add(fs *flag.FlagSet) *Options {
@@ -76,6 +102,7 @@ func Add(fs *flag.FlagSet) *Options {
 			if !ok {
 				return errors.New("use " + f.values)
 			}
+			options.Code = append(options.Code, "csvio."+f.option+"("+arguments(f.option, s)+")")
 			if options.CSV = append(options.CSV, option); f.option == "Encoding" {
 				options.JSON = append(options.JSON, jsonio.Encoding(s))
 			}
