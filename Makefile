@@ -12,7 +12,7 @@ run:
 test:
 	go test -timeout 30m ./...
 
-# The long suites of the portable runner: see docs/cluster.md.
+# The long suites of the portable runner.
 test-flink:
 	.ci/portable.sh conformance
 

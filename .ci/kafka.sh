@@ -11,6 +11,7 @@ MILLRACE_TEST_KAFKA=$(scripts/kafka.sh start)
 MILLRACE_TEST_POSTGRES=$(scripts/postgres.sh start)
 export MILLRACE_TEST_KAFKA MILLRACE_TEST_POSTGRES MILLRACE_TEST_PYTHON=${XDG_CACHE_HOME:-$HOME/.cache}/millrace/peers-python/bin/python
 go test -count=1 -timeout 30m ./io/kafkaio "$@"
+go test -count=1 ./docs -run 'TestSamplesRun/(kafka|databases)'
 # Each query of Nexmark must give DuckDB's answer.
 scripts/kafka.sh stop
 go run ./bench/nexmark queries -events 300000 -flink=false >/dev/null

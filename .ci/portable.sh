@@ -84,6 +84,8 @@ case ${1:-} in
 '')
 	peers
 	run -skip TestFlinkConformance ./runner/portable/...
+	MILLRACE_TEST_CHROMIUM=$(command -v chromium || true) run -tags beam -run OnACluster ./runner
+	run -run TestSamplesRun/cluster ./docs
 	;;
 conformance)
 	flink flink-cluster

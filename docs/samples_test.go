@@ -1,4 +1,3 @@
-// Package docs tests the manual.
 package docs
 
 import (
@@ -9,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,97 +18,119 @@ import (
 
 const module = "github.com/millrace/millrace/"
 
-// given declares, for each page, what its samples take for granted.
-var given = map[string]string{
-	"concepts.md":      "var amounts sdk.Collection[int64]; var t *testing.T",
-	"iteration.md":     "var numbers sdk.Collection[int64]",
-	"parquet-arrow.md": "type Order struct{ ID int64; Placed time.Time; Coupon *string }; var march, april time.Time",
-	"cluster.md":       "var ctx context.Context; var sales sdk.Collection[struct{ Item string }]",
-	"persistent-results.md": `type User struct{}; func (User) Key() int64 { return 0 }
-		var users sdk.Collection[User]; var visits sdk.Keyed[int64, string]`,
-	"transforms.md": `type Sale struct{ Item int; Price sdk.Optional[int]; At time.Time }; type Item struct{ ID int; Name string }
-		var sales sdk.Collection[Sale]; var items sdk.Collection[Item]`,
-	"datasets.md":  "type Order struct{ ID int }; var sales sdk.Collection[Order]",
-	"kafka.md":     "type Order struct{ Customer string; Cents int64 }; var orders sdk.Collection[Order]; var cluster kafkaio.Cluster",
-	"databases.md": "var since time.Time",
-	"streaming.md": `var path, dir string; var c sdk.Collection[string]; var noon, one time.Time
-		var parse func(string) int; var timeOf func(int) time.Time; var pageOf func(int) string
-		type Click struct{ Item string }; type Price struct{ Item string; Cents sdk.Optional[int64] }
-		var clicks sdk.Collection[Click]; var prices sdk.Collection[Price]
-		var format func(string, int64) string
-		var lines, pages sdk.Collection[string]; var byCount func(a, b sdk.KV[string, int64]) int`,
-}
+var packages = strings.Fields(strings.ReplaceAll(`context database/sql fmt log os path/filepath reflect slices strings testing time
+	github.com/twmb/franz-go/pkg/kgo github.com/twmb/franz-go/pkg/kmsg @core/graph @sdk @sdk/sdktest @sdk/window @decimal @iteration
+	@transforms @transforms/join @transforms/order @transforms/over @runner/adaptive @runner/portable @runner/portable/xlang
+	@io/textio @io/csvio @io/jsonio @io/parquetio @io/persistent @io/where @io/dataset @io/sqlio @io/kafkaio`, "@", module))
 
-var packages = []string{
-	"context", "database/sql", "fmt", "os", "strings", "testing", "time",
-	module + "sdk", module + "sdk/sdktest", module + "sdk/window", module + "transforms", module + "decimal", module + "iteration",
-	module + "io/textio", module + "io/csvio", module + "io/jsonio", module + "io/parquetio", module + "io/persistent", module + "io/where",
-	module + "io/dataset", module + "io/sqlio", module + "io/kafkaio", module + "transforms/join", module + "transforms/order", module + "transforms/over",
-	module + "runner/adaptive", module + "runner/portable", module + "runner/portable/xlang",
-}
+// servers has the variable that names the server of each package that needs one.
+var servers = map[string]string{"kafkaio.": "MILLRACE_TEST_KAFKA", "sqlio.": "MILLRACE_TEST_POSTGRES", "xlang.": "MILLRACE_TEST_EXPANSION"}
 
 var (
-	sample   = regexp.MustCompile("(?s)```go\n(.*?)```")
+	sample   = regexp.MustCompile("(?s)(?:```sql\n([^`]*)```\n\n)?```go\n(.*?)```")
 	imported = regexp.MustCompile(`(?m)^import .*$`)
-	declared = regexp.MustCompile(`(?m)^(\w[\w, ]*) :=`)
-	link     = regexp.MustCompile(`\]\(([^)#:]+)(#[^)]*)?\)`)
+	declared = regexp.MustCompile(`(?m)^\t?(\w[\w, ]*) :=`)
+	given    = regexp.MustCompile(`(?s)func page_(\w+)\(p \*sdk.Pipeline\) \{\n(.*?)\n\}\n`)
+	claimed  = regexp.MustCompile(`// result is an (.*)\.\n`)
 )
 
-func pages(t *testing.T) map[string]string {
-	names, err := filepath.Glob("*.md")
-	require.NoError(t, err)
-	texts := map[string]string{}
-	for _, name := range append(names, "../README.md", "../CONTRIBUTING.md", "../CHANGELOG.md") {
-		text, err := os.ReadFile(name)
-		require.NoError(t, err)
-		texts[name] = string(text)
-	}
-	return texts
-}
-
-// complete puts a fragment in a function, uses its variables and imports what it names.
-func complete(page, code string) string {
-	if strings.HasPrefix(code, "package ") {
-		return code
-	}
-	code = imported.ReplaceAllString(code, "")
+// using makes use of the variables that some code declares at a depth of so many tabs, and checks its error.
+func using(code string, depth int) string {
 	for _, match := range declared.FindAllStringSubmatch(code, -1) {
-		for name := range strings.SplitSeq(match[1], ",") {
-			code += "_ = " + name + "\n"
+		for name := range strings.SplitSeq(match[1], ", ") {
+			if strings.Count(match[0], "\t") != depth {
+				continue
+			} else if name == "err" {
+				code += "\nmust(err)"
+			}
+			code += "\n_ = " + name
 		}
 	}
-	code = fmt.Sprintf("var p *sdk.Pipeline\n%s\nfunc _() {\n%s}\n", given[page], code)
-	for _, pkg := range packages {
-		if regexp.MustCompile(`\b` + path.Base(pkg) + `\.[A-Z]`).MatchString(code) {
-			code = fmt.Sprintf("import %q\n%s", pkg, code)
-		}
-	}
-	return "package sample\n" + code
+	return code + "\n"
 }
 
-func TestSamplesCompile(t *testing.T) {
-	dir, files, args := t.TempDir(), map[string]string{}, []string{}
-	for page, text := range pages(t) {
-		for i, match := range sample.FindAllStringSubmatch(text, -1) {
-			name := fmt.Sprint(strings.TrimSuffix(filepath.Base(page), ".md"), i+1)
-			file := filepath.Join(dir, name+".go")
-			require.NoError(t, os.WriteFile(file, []byte(complete(page, match[1])), 0o600))
-			files[filepath.Join(name, "sample.go")], args = file, append(args, "./"+name)
+// complete makes a function of a sample, which runs it. A recipe must also have the type that it claims, and its SQL's result.
+func complete(prologue, query, code string) string {
+	code = imported.ReplaceAllString(code, "")
+	code = strings.NewReplacer(`"localhost:9092"`, `os.Getenv("MILLRACE_TEST_KAFKA")`, `"localhost:8097"`, `os.Getenv("MILLRACE_TEST_EXPANSION")`).Replace(code)
+	end := "run(p)"
+	if query != "" {
+		claim := claimed.FindStringSubmatch(code)[1]
+		end = fmt.Sprintf("sameAs(%q, %s(result))", query, claim)
+		if strings.HasPrefix(claim, "sdk.Keyed") {
+			end = fmt.Sprintf("sameAs(%q, sdk.Pairs(%s(result)))", query, claim)
 		}
 	}
-	require.NotEmpty(t, args)
-	overlay, err := json.Marshal(map[string]map[string]string{"Replace": files})
+	return fmt.Sprintf("func(p *sdk.Pipeline) {\n%s{\n%s%s\n}\n}", using(prologue, 1), using(code, 0), end)
+}
+
+// compile builds a program as if it were in this module.
+func compile(t *testing.T, source string) string {
+	dir := t.TempDir()
+	file, overlay, program := filepath.Join(dir, "main.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "samples.exe")
+	replacing, err := json.Marshal(map[string]map[string]string{"Replace": {"samples/main.go": file}})
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o600))
-	out, err := exec.CommandContext(t.Context(), "go", append([]string{"build", "-overlay", filepath.Join(dir, "overlay.json")}, args...)...).CombinedOutput()
+	require.NoError(t, os.WriteFile(file, []byte(source), 0o600))
+	require.NoError(t, os.WriteFile(overlay, replacing, 0o600))
+	out, err := exec.CommandContext(t.Context(), "go", "build", "-overlay", overlay, "-gcflags=-N -l", "-ldflags=-s -w", "-o", program, "./samples").CombinedOutput()
+	require.NoError(t, err, string(out))
+	return program
+}
+
+func runIn(t *testing.T, dir, program string, arguments ...string) {
+	cmd := exec.CommandContext(t.Context(), program, arguments...)
+	cmd.Dir = dir
+	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, string(out))
 }
 
-func TestLinksLeadSomewhere(t *testing.T) {
+// Whole programs have tests of their own.
+func TestSamplesRun(t *testing.T) {
+	data, err := os.ReadFile("testdata/given.go")
+	require.NoError(t, err)
+	_, source, _ := strings.Cut(string(data), "package main\n")
+	prologues, codes := map[string]string{}, map[string]string{}
+	for _, match := range given.FindAllStringSubmatch(source, -1) {
+		prologues[strings.ReplaceAll(match[1], "_", "-")+".md"] = match[2]
+	}
+	var functions []string
 	for page, text := range pages(t) {
-		for _, match := range link.FindAllStringSubmatch(regexp.MustCompile("(?s)```.*?```|`[^`]*`").ReplaceAllString(text, ""), -1) {
-			_, err := os.Stat(filepath.Join(filepath.Dir(page), match[1]))
-			assert.NoError(t, err, page)
+		for i, match := range sample.FindAllStringSubmatch(text, -1) {
+			if name := fmt.Sprint(filepath.Base(page), "-", i+1); !strings.HasPrefix(match[2], "package ") {
+				codes[name], functions = match[2], append(functions, fmt.Sprintf("%q: %s,\n", name, complete(prologues[page], match[1], match[2])))
+			} else {
+				assert.Contains(t, []string{"tutorial.md", "../README.md"}, page)
+			}
 		}
 	}
+	slices.Sort(functions) // so that the build is cached
+	source = given.ReplaceAllString(source, "") + "var samples = map[string]func(*sdk.Pipeline){\n" + strings.Join(functions, "") + "}\n"
+	imports := "import _ \"modernc.org/sqlite\"\nimport _ \"github.com/jackc/pgx/v5/stdlib\"\n"
+	for _, pkg := range packages {
+		if regexp.MustCompile(`\b` + path.Base(pkg) + `\.[A-Z]`).MatchString(source) {
+			imports += fmt.Sprintf("import %q\n", pkg)
+		}
+	}
+	program := compile(t, "package main\n"+imports+source)
+	require.Greater(t, len(codes), 40)
+	for name, code := range codes {
+		t.Run(name, func(t *testing.T) {
+			for pkg, variable := range servers {
+				if strings.Contains(code, pkg) && os.Getenv(variable) == "" {
+					t.Skip("set " + variable + " to its server")
+				}
+			}
+			runIn(t, t.TempDir(), program, name)
+		})
+	}
+}
+
+func TestTheFirstProgram(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "in.txt"), []byte("b a b\n"), 0o600))
+	runIn(t, dir, compile(t, sample.FindStringSubmatch(pages(t)["../README.md"])[2]), "-report", "run.html", "-parallelism", "1")
+	counts, err := os.ReadFile(filepath.Join(dir, "counts", "part-00000.csv"))
+	require.NoError(t, err)
+	assert.ElementsMatch(t, []string{"Key,Value", "a,1", "b,2"}, strings.Fields(string(counts)))
+	assert.FileExists(t, filepath.Join(dir, "run.html"))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/millrace/millrace/internal/value/show"
 	"github.com/millrace/millrace/io/persistent"
 	"github.com/millrace/millrace/runner/direct"
 	"github.com/millrace/millrace/sdk"
@@ -125,7 +126,7 @@ func TestStoredTextStaysText(t *testing.T) {
 	info := persistent.Info{Name: "r", Key: &typ, Value: typ, Files: []persistent.File{{Path: text}}}
 	list := formatList([]persistent.Info{info})
 	assert.Equal(t, 2, strings.Count(string(list), "\n"))
-	assert.Equal(t, `é\x1b[2J\n\t\r\u009b\u202e\x7f\U000e0001\xff`, safe(text+"\xff"))
+	assert.Equal(t, `é\x1b[2J\n\t\r\u009b\u202e\x7f\U000e0001\xff`, show.Safe(text+"\xff"))
 
 	encoded, err := formatJSON(info, nil)
 	require.NoError(t, err)

@@ -127,14 +127,3 @@ func (t *tableCommand) begin(ctx context.Context, rows int64) (b beginning, _ er
 	})
 	return b, err
 }
-
-func convertCommand(flags *flag.FlagSet) action {
-	out := anytable.AddOutput(flags)
-	return func(ctx context.Context, t *tableCommand) ([]byte, error) {
-		if out.Format == "" {
-			out.Format = anytable.ByName(out.Dir)
-		}
-		_, err := t.run(ctx, out.Write)
-		return nil, err
-	}
-}

@@ -156,7 +156,7 @@ func TestProfilerLabelsFollowTheStep(t *testing.T) {
 	sdk.Collect(sdk.Map(sdk.Map(numbers(p, 1), look).Named("First"), look).Named("Second"))
 	_, err := p.Run(pprof.WithLabels(t.Context(), pprof.Labels("job", "mine")), adaptive.New(adaptive.Parallelism(1)))
 	require.NoError(t, err)
-	assert.Contains(t, inside[0], `{"job":"mine", "stage":"1", "step":"First"}`)
-	assert.Contains(t, inside[1], `{"job":"mine", "stage":"1", "step":"Second"}`)
+	assert.Contains(t, inside[0], `{"job":"mine", "stage":"1", "step":"First (events_test.go:`)
+	assert.Contains(t, inside[1], `{"job":"mine", "stage":"1", "step":"Second (events_test.go:`)
 	assert.NotContains(t, profile(), `"step":`)
 }

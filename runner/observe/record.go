@@ -12,7 +12,7 @@ import (
 )
 
 // recordVersion is the version of the JSON inside a page.
-const recordVersion = 1
+const recordVersion = 2
 
 // A record stays small however long the run. Beyond these limits, tasks and retries are
 // only counted, and neighbouring rounds and samples are merged.
@@ -60,7 +60,7 @@ type streamRecord struct {
 // node is a step, which the page needs to follow an edge through a loop's boundary.
 type node struct {
 	Name   string     `json:"name"`
-	Label  string     `json:"label"`
+	Label  string     `json:"label,omitempty"`
 	Kind   graph.Kind `json:"kind"`
 	Type   string     `json:"type,omitempty"`
 	Inputs []int      `json:"inputs,omitempty"`

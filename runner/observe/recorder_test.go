@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/runner/adaptive"
 )
 
@@ -27,8 +28,11 @@ func recorded(all events) *Recorder {
 
 func TestRecordIsGolden(t *testing.T) {
 	var got bytes.Buffer
-	require.NoError(t, json.Indent(&got, recorded(script(time.Second)).data(), "", " "))
-	golden := filepath.Join("testdata", "record-v1.json")
+	r := recorded(script(time.Second))
+	r.record.Started = time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC)
+	r.record.Steps = []graph.StepReport{{Path: "Map#2", Label: "Map (a.go:1)", Kind: graph.KindTransform, Stage: 1, In: 2, Out: 3, Time: 5, CPU: 4, Warning: "text"}}
+	require.NoError(t, json.Indent(&got, r.data(), "", " "))
+	golden := filepath.Join("testdata", "record-v2.json")
 	if *update {
 		require.NoError(t, os.WriteFile(golden, got.Bytes(), 0o666))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/millrace/millrace/internal/testkit/browser"
 	"github.com/millrace/millrace/runner/adaptive"
 	"github.com/millrace/millrace/sdk"
 	"github.com/millrace/millrace/sdk/window"
@@ -44,6 +45,9 @@ func TestARunningStreamShows(t *testing.T) {
 		assert.Contains(t, scraped.Body.String(), want)
 	}
 	if os.Getenv("MILLRACE_TEST_CHROMIUM") != "" {
-		assert.Regexp(t, `running.*The stream.*Watermark1970-01-01 00:.*Late1`, browse(t, "file://"+filepath.ToSlash(page)))
+		tab := browser.Start(t)
+		tab.Open(page)
+		assert.Regexp(t, `unfinished.*The stream.*Watermark1970-01-01 00:.*Late1`, tab.Text())
+		assert.Empty(t, tab.Eval(illegible))
 	}
 }

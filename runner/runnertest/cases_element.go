@@ -187,6 +187,7 @@ func values(j *job) {
 	expectMap(j, "in a group", sdk.GroupByKey(sdk.KeyBy(c, func(record) bool { return true })), map[bool]sdk.Group[record]{true: sdk.GroupOf(records...)})
 
 	expect(j, "pointers", sdk.Create(j.p, nil, new(""), new("a")).Reshuffle(), of(nil, new(""), new("a")))
+	expect(j, "Peek", sdk.Create(j.p, 1, 2, 2).Peek(0), of(1, 2, 2))
 	expect(j, "bytes", sdk.Create(j.p, nil, []byte{}, []byte{0}).Reshuffle(), of(nil, []byte{}, []byte{0}))
 	expect(j, "elements of no size", sdk.Create(j.p, struct{}{}, struct{}{}).Reshuffle(), make([]struct{}, 2))
 	expect(j, "extreme integers", sdk.Create[uint64](j.p, 0, math.MaxUint64).Reshuffle(), of[uint64](0, math.MaxUint64))

@@ -51,9 +51,7 @@ func (w *Stopwatch) tell() {
 
 // Stop ends the counting.
 func (w *Stopwatch) Stop() {
-	if w.current != nil {
-		w.Switch(nil)
-	}
+	w.Switch(nil)
 	briefCPU.Add(int64(w.owed))
 	w.owed = 0
 	w.tell()

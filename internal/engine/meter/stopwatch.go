@@ -63,6 +63,9 @@ func (w *Stopwatch) Of(n *graph.Node) *Count {
 
 // Switch runs the clock for another step, or with nil for none, and returns the one that it had.
 func (w *Stopwatch) Switch(to *Count) (before *Count) {
+	if to == w.current {
+		return to
+	}
 	now := time.Since(epoch)
 	if w.looked == 0 {
 		w.looked, w.spare = time.Duration(spareAt.Load()), time.Duration(spare.Load())

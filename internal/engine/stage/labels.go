@@ -60,7 +60,10 @@ func (t *Task) labelled(n *graph.Node, counts bool, in graph.Receiver) graph.Rec
 		if err == nil {
 			step.Cut -= rows
 		}
-		t.enter(before)
+		// A step that has given a row for each that it took is about to return too, so the clock need not be read.
+		if before == nil || before.In != before.Out || !t.Plan.Graph.Nodes[before.Step].Exec.RowForRow {
+			t.enter(before)
+		}
 		return err
 	}
 }

@@ -108,7 +108,7 @@ func (f *typed[K, V]) step(g *generator) {
 	case "rekey pairs":
 		f.give(g, tune(g, f.rekey(in.c, salt)), loose(in.rows))
 	case "hash":
-		f.give(g, tune(g, in.c.Reshuffle()), in.size)
+		f.give(g, tune(g, in.c.Reshuffle()).Peek(0), in.size)
 	case "flatten pairs":
 		other := f.take(g)
 		f.give(g, tune(g, in.c.Flatten(other.c)), in.plus(other.size))

@@ -58,7 +58,7 @@ function place(ranks) {
     for (const item of rank) Object.assign(item, { x: item.x - left, y: y + h / 2, reach: item.h ? h / 2 : h / 4 });
     y += h + 20;
   }
-  return [most(items.map(item => item.x + item.w / 2)) + 4, y - 16];
+  return [Math.ceil(most(items.map(item => item.x + item.w / 2))) + 4, y - 16];
 }
 
 function stageBox(s, { x, y, w, h, lines }) {
