@@ -90,7 +90,8 @@ func (f *Flags) Runner(options ...adaptive.Option) (sdk.Runner, error) {
 }
 
 func (f *Flags) choose(options []adaptive.Option) (sdk.Runner, error) {
-	if f.observing.showElement = f.debugging.showElement; f.debugging.sample > 0 { // a sample leaves nothing behind
+	f.observing.showElement, f.observing.sampled = f.debugging.showElement, f.debugging.sample > 0
+	if f.debugging.sample > 0 { // a sample leaves nothing behind
 		if f.workDir, f.resume, options = "", false, append(slices.Clip(options), adaptive.WorkDir("")); f.resultType.IsPersistent() {
 			f.resultType = 0
 		}
@@ -145,15 +146,15 @@ func (f *Flags) choose(options []adaptive.Option) (sdk.Runner, error) {
 //
 // If a function fails, Run prints its element, provided that standard error is a terminal.
 func (f *Flags) Run(ctx context.Context, p *sdk.Pipeline, options ...adaptive.Option) (*sdk.Result, error) {
-	f.observing.interruptible = true
+	f.observing.interruptible, f.observing.reported = true, f.inWorker
 	r, err := f.Runner(options...)
 	if err != nil {
-		return nil, err
+		return nil, f.observing.reportUnrun(ctx, err)
 	}
 	ctx, stop := watchSignals(ctx, p, f.drain)
 	defer stop()
 	result, err := p.Run(ctx, r)
-	if f.debugging.tellElement(err); err != nil && !f.inWorker {
+	if f.debugging.tellElement(err); err != nil {
 		err = f.observing.reportUnrun(ctx, err)
 	}
 	return result, err

@@ -82,7 +82,7 @@ func TestASampleLeavesNothingBehind(t *testing.T) {
 	for _, arguments := range [][]string{{"-runner", "direct"}, {"-workdir", "work", "-resume"}} {
 		n, printed := counted(p, count, append(arguments, "-sample", "2345")...)
 		assert.EqualValues(t, 2345, n)
-		assert.Regexp(t, `sample: Write out \(\S+\) wrote nothing; it was given 2,345 elements\n(  \{N:[01]\}\n){5}`, printed)
+		assert.Regexp(t, `sample: Write out \(\S+\) wrote nothing; elements given: 2,345\n(  \{N:[01]\}\n){5}`, printed)
 	}
 	for _, name := range []string{"out", "kept", "work"} {
 		assert.NoDirExists(t, name)
@@ -92,7 +92,8 @@ func TestASampleLeavesNothingBehind(t *testing.T) {
 
 	p = sdk.NewPipeline()
 	count = sdk.Collect(transforms.Sum(transforms.CountPerKey(persistent.ReadKeyed[int, row](p, "kept", "rows")).Values()))
-	n, _ = counted(p, count, "-sample", "2500")
+	n, _ = counted(p, count, "-sample", "2500", "-report", "run.html")
+	assert.Regexp(t, `"title":"[^"]*, on a sample".*\[sample\]`, contents(t, "run.html"))
 	assert.EqualValues(t, 2500, n)
 
 	p = sdk.NewPipeline()
@@ -157,4 +158,24 @@ func TestNoStaleReport(t *testing.T) {
 	_, _, err := runWith(t.Context(), t, broken, "-report", name, "-explain")
 	require.Error(t, err)
 	assert.Regexp(t, `"state":"failed","error":".*cannot be encoded.*"started":"20`, contents(t, name))
+	_, _, err = runWith(t.Context(), t, good, "-report", name, "-runner", "typo")
+	require.Error(t, err)
+	assert.Contains(t, contents(t, name), `"state":"failed","error":"unknown runner`)
+}
+
+func TestExplainMarksResumedSteps(t *testing.T) {
+	p, arguments := sdk.NewPipeline(), []string{"-workdir", t.TempDir(), "-resume", "-explain"}
+	fails := true
+	sdk.Collect(sdk.Map(transforms.CountAll(sdk.Create(p, 1, 2)), func(n int64) int64 {
+		if fails {
+			panic("once")
+		}
+		return n
+	}))
+	_, _, err := runWith(t.Context(), t, p, arguments...)
+	require.Error(t, err)
+	fails = false
+	_, printed, err := runWith(t.Context(), t, p, arguments...)
+	require.NoError(t, err)
+	assert.Regexp(t, `\n +resumed +Create \(`, printed)
 }

@@ -19,10 +19,10 @@ type observing struct {
 	// ui and metrics are the addresses to listen on, or empty.
 	ui, metrics string
 
-	showElement bool
+	showElement, sampled bool
 	// interruptible says that an interrupt cancels the context, and does not end the process.
 	interruptible bool
-	// reported says that the latest runner has been asked to run, and so has seen to the report.
+	// reported says that the report of the latest run has been seen to.
 	reported bool
 }
 
@@ -60,7 +60,6 @@ func (o *observing) runner(observed func(...observer) planner) sdk.Runner {
 	if o.report == "" && o.ui == "" && o.metrics == "" {
 		return observed(observers...)
 	}
-	o.reported = false
 	return &reporting{planner: observed(), observing: o, recorded: func(record observer) planner { return observed(append([]observer{record}, observers...)...) }}
 }
 

@@ -33,7 +33,7 @@ type reporting struct {
 
 // Run implements sdk.Runner.
 func (r *reporting) Run(ctx context.Context, g *graph.Graph) (_ *graph.Outcome, err error) {
-	recorder := observe.NewRecorder(filepath.Base(os.Args[0]))
+	recorder := r.newRecorder()
 	var page *ui
 	if r.ui != "" {
 		if page, err = serveUI(ctx, r.ui, recorder); err != nil {
@@ -93,6 +93,14 @@ func (r *reporting) Run(ctx context.Context, g *graph.Graph) (_ *graph.Outcome, 
 	return outcome, err
 }
 
+func (o *observing) newRecorder() *observe.Recorder {
+	title := filepath.Base(os.Args[0])
+	if o.sampled {
+		title += ", on a sample"
+	}
+	return observe.NewRecorder(title)
+}
+
 // keepReport keeps the file of -report up to date, until the result writes it for the last time. An
 // earlier report is replaced at once. A new file waits until work has begun, as it might lie among the input.
 func (o *observing) keepReport(ctx context.Context, recorder *observe.Recorder, working *atomic.Bool) (func() error, error) {
@@ -134,7 +142,7 @@ func (o *observing) reportUnrun(ctx context.Context, failure error) error {
 	if o.reported || o.report == "" {
 		return failure
 	}
-	recorder, report := observe.NewRecorder(filepath.Base(os.Args[0])), new(graph.Report)
+	recorder, report := o.newRecorder(), new(graph.Report)
 	recorder.Record(adaptive.Event{Kind: adaptive.RunStarted, Graph: new(graph.Graph), Report: report})
 	recorder.Record(adaptive.Event{Kind: adaptive.RunFinished, Report: report, Err: failure})
 	write, err := o.keepReport(ctx, recorder, new(atomic.Bool))

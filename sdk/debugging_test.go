@@ -117,9 +117,10 @@ func TestAFailureKnowsItsElement(t *testing.T) {
 		},
 	}
 	byKey := map[string]func(keyed){
-		"Filter":   func(k keyed) { k.Filter(func(_ int, s string) bool { return try(s) == "" }) },
-		"MapPairs": func(k keyed) { sdk.MapPairs(k, func(_ int, s string) string { return try(s) }) },
-		"Rekey":    func(k keyed) { sdk.Rekey(k, func(n int, s string) (string, int) { return try(s), n }) },
+		"Filter":    func(k keyed) { k.Filter(func(_ int, s string) bool { return try(s) == "" }) },
+		"MapValues": func(k keyed) { sdk.MapValues(k, try) },
+		"MapPairs":  func(k keyed) { sdk.MapPairs(k, func(_ int, s string) string { return try(s) }) },
+		"Rekey":     func(k keyed) { sdk.Rekey(k, func(n int, s string) (string, int) { return try(s), n }) },
 		"DoValues": func(k keyed) {
 			sdk.DoValues(k, func(_ *sdk.Context, _ int, s string, _ func(int)) error { return check(s) })
 		},
@@ -135,6 +136,7 @@ func TestAFailureKnowsItsElement(t *testing.T) {
 			assert.Equal(t, element, step.Element, name)
 			assert.ErrorContains(t, err, "refused", name)
 			assert.NotContains(t, fmt.Sprintf("%+v", err), secret, name)
+			assert.NotRegexp(t, `\(\{?0x`, err.Error(), "%s: arguments are data too", name)
 			assert.NotContains(t, err.Error(), "millrace/internal/", "%s: the stack ends at the step", name)
 		}
 	}

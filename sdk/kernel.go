@@ -61,14 +61,16 @@ func blame[T any](rows []T, at *int) {
 	}
 }
 
-// mapRows is kept out of line because the compiler optimises it less well inside a closure.
+// mapRows maps rows lo to hi-1 of a batch's values. It is kept out of line because the
+// compiler optimises it less well inside a closure.
 //
 //go:noinline
-func mapRows[T, U any](task *graph.Task, dst *graph.Slice[U], src []T, f func(T) U) error {
-	stop, out, at := task.Stop, sized(dst, len(src))[:len(src)], 0
-	defer blame(src, &at)
+func mapRows[T, U any](task *graph.Task, dst *graph.Slice[U], in graph.Batch, lo, hi int, f func(T) U) error {
+	src, at := graph.Rows[T](in.Values)[lo:hi], lo
+	stop, out := task.Stop, sized(dst, len(src))[:len(src)]
+	defer build.Blame(in, &at)
 	for i := range src {
-		if at = i; stop.Load() {
+		if at = lo + i; stop.Load() {
 			return task.Err()
 		}
 		out[i] = f(src[i])
@@ -82,7 +84,7 @@ func mapKernel[T, U any](in build.Ref, f func(T) U) func() kernel {
 		values, part := new(graph.Slice[U]), new(graph.Slice[U])
 		return rowForRow(in, values, func(task *graph.Task, in graph.Batch, lo, hi int) error {
 			part.Rows = values.Rows[lo:hi]
-			return mapRows(task, part, graph.Rows[T](in.Values)[lo:hi], f)
+			return mapRows(task, part, in, lo, hi, f)
 		}, func(in graph.Batch, _ int) graph.Batch { return graph.Batch{Keys: in.Keys, Values: values} })
 	}
 }

@@ -15,8 +15,8 @@ import (
 func convertCommand(flags *flag.FlagSet) action {
 	out := anytable.AddOutput(flags)
 	return func(ctx context.Context, t *tableCommand) ([]byte, error) {
-		if out.Format == "" {
-			out.Format = anytable.ByName(out.Dir)
+		if err := out.FollowName(); err != nil {
+			return nil, err
 		}
 		_, err := t.run(ctx, func(records sdk.Collection[arrow.Record]) error {
 			if n := build.Unwrap(records).Node; n != nil {

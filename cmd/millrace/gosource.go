@@ -64,6 +64,8 @@ func (g *generator) typeOf(name string, f arrow.Field, seen *nulls) (goType, opt
 	case jsonval.HoldsJSON(f):
 		g.imports["encoding/json"] = true
 		return "json.RawMessage", ""
+	case seen != nil && seen.months:
+		return "", ""
 	case dt.ID() == arrow.STRUCT:
 		goType = g.declare(name, "is a nested struct.", kids, seen)
 	case dt.ID() == arrow.MAP && isMapKey(arrays.Children(kids[0].Type)[0].Type):

@@ -23,7 +23,7 @@ func headCommand(flags *flag.FlagSet) action {
 	n := flags.Uint("n", 10, "the number of `rows`")
 	asJSON := flags.Bool("json", false, "print each row whole, as a line of JSON")
 	return func(ctx context.Context, t *tableCommand) ([]byte, error) {
-		b, err := t.begin(ctx, int64(min(*n, 1<<30)))
+		b, err := t.glance(ctx, int64(min(*n, 1<<30)))
 		if err != nil {
 			return nil, err
 		} else if *asJSON {

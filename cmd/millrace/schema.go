@@ -50,7 +50,7 @@ func typeName(f arrow.Field) string {
 func schemaCommand(flags *flag.FlagSet) action {
 	asJSON := flags.Bool("json", false, "print JSON")
 	return func(ctx context.Context, t *tableCommand) ([]byte, error) {
-		b, err := t.begin(ctx, 0)
+		b, err := t.glance(ctx, 0)
 		if err != nil {
 			return nil, err
 		}

@@ -68,6 +68,9 @@ func measure(f arrow.Field, a arrow.Array, each func(text string)) (extent, erro
 			return e, err
 		}
 		text := string(spelled)
+		if cells.Form == jsonval.Bare && text == "-0.0" {
+			text = "0.0" // they are one value
+		}
 		if each(text); rank == nil || jsonval.HoldsJSON(f) {
 			continue
 		}

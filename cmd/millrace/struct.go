@@ -34,38 +34,46 @@ func structCommand(flags *flag.FlagSet) action {
 	flags.Func("package", "the `name` of its package (default main)", identifier(&pkg))
 	pointers := flags.Bool("pointers", false, "make a pointer of every column that could be null, and do not look which are")
 	return func(ctx context.Context, t *tableCommand) ([]byte, error) {
-		t.CSV = slices.Insert(t.CSV, 0, csvio.NullValues(usualNulls...))
-		var schema *arrow.Schema
-		var seen *nulls
-		if *pointers {
-			b, err := t.begin(ctx, 0)
-			if schema = b.schema; err != nil {
-				return nil, err
-			}
-		} else {
-			var mu sync.Mutex
-			seen = new(nulls)
-			_, err := t.run(ctx, func(records sdk.Collection[arrow.Record]) error {
-				sdk.Do(records, func(_ *sdk.Context, rec arrow.Record, _ func(struct{})) error {
-					mu.Lock()
-					defer mu.Unlock()
-					schema = rec.Schema()
-					for i, column := range rec.Columns() {
-						seen.child(i).look(column, nil)
-					}
-					return nil
-				})
-				return nil
-			})
-			if err != nil {
-				return nil, err
-			}
-		}
-		if schema == nil || schema.NumFields() == 0 {
+		given := t.CSV
+		t.CSV = slices.Insert(slices.Clone(given), 0, csvio.NullValues(usualNulls...))
+		b, err := t.begin(ctx, 0)
+		if err != nil {
+			return nil, err
+		} else if b.schema.NumFields() == 0 {
 			return nil, fmt.Errorf("%s has no columns to make a struct of", t.path)
 		}
-		return goSource(pkg, name, t.readCall(name), schema.Fields(), seen)
+		var seen *nulls
+		if t.CSV = given; !*pointers {
+			if seen, err = t.findNulls(ctx, b.schema); err != nil {
+				return nil, err
+			}
+		}
+		return goSource(pkg, name, t.readCall(name), b.schema.Fields(), seen)
 	}
+}
+
+// findNulls reads the whole table.
+func (t *tableCommand) findNulls(ctx context.Context, schema *arrow.Schema) (*nulls, error) {
+	var mu sync.Mutex
+	seen := new(nulls)
+	_, err := t.run(ctx, func(records sdk.Collection[arrow.Record]) error {
+		sdk.Do(records, func(_ *sdk.Context, rec arrow.Record, _ func(struct{})) error {
+			mu.Lock()
+			defer mu.Unlock()
+			for _, f := range schema.Fields() {
+				at, here := schema.FieldIndices(f.Name)[0], rec.Schema().FieldIndices(f.Name)
+				// A column that is text only without usualNulls has one of them.
+				if n := seen.child(at); len(here) == 0 || !arrow.TypeEqual(f.Type, rec.Column(here[0]).DataType()) {
+					n.found = true
+				} else {
+					n.look(rec.Column(here[0]), nil)
+				}
+			}
+			return nil
+		})
+		return nil
+	})
+	return seen, err
 }
 
 // readCall returns the Go that reads the table as the command did.
@@ -83,7 +91,9 @@ func (t *tableCommand) readCall(name string) string {
 
 // nulls tells where in a column nulls have been seen. A nil one has not looked.
 type nulls struct {
-	found    bool
+	found bool
+	// months says that an interval has some, which no duration can hold.
+	months   bool
 	children []*nulls
 }
 
@@ -114,6 +124,10 @@ func (n *nulls) look(a arrow.Array, hidden func(i int) bool) {
 	switch a := a.(type) {
 	case *array.Null:
 		n.found = true
+	case *array.MonthDayNanoInterval:
+		for i := range a.Len() {
+			n.months = n.months || !absent(i) && a.Value(i).Months != 0
+		}
 	case array.ExtensionArray:
 		n.look(a.Storage(), hidden)
 	case *array.Dictionary:

@@ -97,9 +97,14 @@ type beginning struct {
 	rows    int64
 }
 
+// glance is begin for a quick look. It gives INT96 times in microseconds, since to choose their unit takes a pass over them.
+func (t *tableCommand) glance(ctx context.Context, rows int64) (beginning, error) {
+	t.Parquet = append(t.Parquet, parquetio.Int96Unit(arrow.Microsecond))
+	return t.begin(ctx, rows)
+}
+
 // begin reads until it has the schema and so many rows.
 func (t *tableCommand) begin(ctx context.Context, rows int64) (b beginning, _ error) {
-	t.Parquet = append(t.Parquet, parquetio.Int96Unit(arrow.Microsecond)) // or all of such a column is read first
 	p := sdk.NewPipeline()
 	if _, err := t.Read(ctx, p, t.path); err != nil {
 		return b, err

@@ -12,6 +12,9 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/memory"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -105,4 +108,37 @@ func TestMistakesAboutTables(t *testing.T) {
 	got, _ := millrace(t, 0, "struct", "-encoding", "latin1", "-pointers", name)
 	assert.Contains(t, got, `csvio.Read[Row](p, path, csvio.Encoding("latin1"))`)
 	assert.Contains(t, got, "City *string")
+}
+
+func TestTheOutputsNameGivesItsFormat(t *testing.T) {
+	in, out := file(t, "a.csv", "a,b\n1,x\n"), filepath.Join(t.TempDir(), "out.tsv.gz")
+	millrace(t, 0, "convert", in, out)
+	shards, err := filepath.Glob(filepath.Join(out, "part-*.gz"))
+	require.NoError(t, err)
+	require.Len(t, shards, 1)
+	got, _ := millrace(t, 0, "head", "-separator", "\t", shards[0])
+	assert.Equal(t, "a  b\n1  x\n", got)
+	for _, name := range []string{"out", "out.csv.xz", "out.parquet.gz"} {
+		_, errs := millrace(t, 1, "convert", in, filepath.Join(t.TempDir(), name))
+		assert.Contains(t, errs, "give -to")
+	}
+}
+
+func TestZerosAndWordsForNull(t *testing.T) {
+	name := file(t, "a.csv", "country,n,x\nNA,NA,0.0\nUS,2,-0.0\n")
+	got, _ := millrace(t, 0, "struct", name)
+	assert.Regexp(t, `Country +string .*\n\tN +\*int64 .*\n\tX +float64 `, got)
+	got, _ = millrace(t, 0, "stats", name)
+	assert.Regexp(t, `\nx +float64 +0 +1 `, got)
+}
+
+func TestAnIntervalOfMonthsGetsNoField(t *testing.T) {
+	b := array.NewMonthDayNanoIntervalBuilder(memory.DefaultAllocator)
+	b.Append(arrow.MonthDayNanoInterval{Months: 1})
+	column, seen := b.NewArray(), new(nulls)
+	seen.child(0).look(column, nil)
+	source, err := goSource("p", "T", "call", []arrow.Field{{Name: "term", Type: column.DataType()}}, seen)
+	require.NoError(t, err)
+	assert.Contains(t, string(source), `No field can read the column "term"`)
+	assert.NotContains(t, string(source), "import")
 }

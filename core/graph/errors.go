@@ -59,6 +59,11 @@ func (e *PanicError) Error() string {
 			break
 		}
 	}
+	for i := first; i < end; i++ { // a call's arguments are data, which must stay out of logs
+		if open := strings.LastIndexByte(lines[i], '('); open > 0 && strings.HasSuffix(lines[i], ")\n") {
+			lines[i] = lines[i][:open] + "(...)\n"
+		}
+	}
 	return fmt.Sprintf("panic: %v\n\n%s", e.Value, strings.Join(lines[first:end], ""))
 }
 
@@ -115,6 +120,12 @@ func Unblame(ctx context.Context, err error) error {
 	case *StepError:
 		if ctx.Err() != nil && (errors.Is(e, ctx.Err()) || errors.Is(e, context.Cause(ctx))) {
 			return context.Cause(ctx)
+		}
+	case interface{ Unwrap() error }:
+		if inner := e.Unwrap(); ctx.Err() != nil && inner != nil && inner.Error() == err.Error() { // a mere mark
+			if bare := Unblame(ctx, inner); bare.Error() != err.Error() {
+				return bare
+			}
 		}
 	case interface{ Unwrap() []error }:
 		if ctx.Err() == nil || errors.Join(e.Unwrap()...).Error() != err.Error() {

@@ -123,7 +123,7 @@ func (r *Report) String() string {
 		s.write(&b, r)
 	}
 	if r.Duration > 0 {
-		writeSteps(&b, r.Steps)
+		r.writeSteps(&b)
 		fmt.Fprintf(&b, "ran in %v with a budget of %s\n", r.Duration.Round(time.Microsecond), bytesize.Format(r.MemoryBudget))
 	}
 	return b.String()

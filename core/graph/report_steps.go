@@ -41,8 +41,8 @@ func (r *Report) Labels(paths ...string) []string {
 }
 
 // writeSteps writes a table of the steps, and then what stands out.
-func writeSteps(b *strings.Builder, steps []StepReport) {
-	var total time.Duration
+func (r *Report) writeSteps(b *strings.Builder) {
+	steps, total := r.Steps, time.Duration(0)
 	for _, s := range steps {
 		total += s.Time
 	}
@@ -53,6 +53,10 @@ func writeSteps(b *strings.Builder, steps []StepReport) {
 	table := tabwriter.NewWriter(b, 0, 0, 2, ' ', tabwriter.AlignRight)
 	_, _ = fmt.Fprint(table, "rows in\trows out\ttime\tCPU\t  step\n")
 	for _, s := range steps {
+		if s.Stage >= 1 && s.Stage <= len(r.Stages) && r.Stages[s.Stage-1].Resumed {
+			_, _ = fmt.Fprintf(table, "\t\t\tresumed\t  %s\n", show.Safe(s.Label))
+			continue
+		}
 		in, out := show.Count(s.In), show.Count(s.Out)
 		if kinds[s.Kind].inputs == none {
 			in = "-"

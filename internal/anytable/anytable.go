@@ -5,6 +5,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -60,6 +61,9 @@ type Output struct {
 	Dir, Format string
 	by          string
 	appends     bool
+	// The rest is for text.
+	tabs  bool
+	codec csvio.Codec
 }
 
 // AddOutput declares the flags of an output.
@@ -70,6 +74,22 @@ func AddOutput(fs *flag.FlagSet) *Output {
 	fs.StringVar(&out.by, "partition-by", "", "`columns` that become folders, with commas between them; without -append, all of the output is replaced")
 	fs.BoolVar(&out.appends, "append", false, "keep the rows that the output has")
 	return out
+}
+
+// FollowName takes the format from the directory's name, as in out.tsv.gz, unless a flag gave it.
+func (out *Output) FollowName() error {
+	if out.Format != "" {
+		return nil
+	}
+	name := strings.ToLower(strings.TrimRight(out.Dir, "/"))
+	if codec, ok := map[string]csvio.Codec{".gz": csvio.Gzip, ".zst": csvio.Zstd}[path.Ext(name)]; ok {
+		out.codec, name = codec, strings.TrimSuffix(name, path.Ext(name))
+	}
+	out.Format, out.tabs = extensions[path.Ext(name)], path.Ext(name) == ".tsv"
+	if text := out.Format == "csv" || out.Format == "jsonl"; out.Format == "" || !text && out.codec != csvio.Uncompressed {
+		return fmt.Errorf("the name %q tells no format that can be written: give -to %s", out.Dir, formats)
+	}
+	return nil
 }
 
 // Write writes records.
@@ -88,9 +108,10 @@ func (out *Output) Write(records sdk.Collection[arrow.Record]) error {
 	case "parquet":
 		parquetio.WriteBatches(records, out.Dir, unless(plain, parquetio.Dataset(layout))...)
 	case "csv":
-		csvio.WriteBatches(records, out.Dir, unless(plain, csvio.Dataset(layout))...)
+		options := append(unless(plain, csvio.Dataset(layout)), unless(!out.tabs, csvio.WriteSeparator('\t'))...)
+		csvio.WriteBatches(records, out.Dir, append(options, csvio.Compression(out.codec))...)
 	case "jsonl":
-		jsonio.WriteBatches(records, out.Dir, unless(plain, jsonio.Dataset(layout))...)
+		jsonio.WriteBatches(records, out.Dir, append(unless(plain, jsonio.Dataset(layout)), jsonio.Compression(out.codec))...)
 	default:
 		return fmt.Errorf("-to %q: it must be %s", out.Format, formats)
 	}

@@ -50,7 +50,9 @@ func formatOf(name string, head []byte) string {
 	case starts("ARROW1\x00\x00"), starts("\xff\xff\xff\xff"):
 		return "arrow"
 	}
-	if format := ByName(name); format != "" {
+	name = strings.ToLower(name)
+	ext := path.Ext(name) // which may be a compressor's, after the format's
+	if format := cmp.Or(extensions[ext], extensions[path.Ext(strings.TrimSuffix(name, ext))]); format != "" {
 		return format
 	}
 	for _, b := range head {
@@ -63,11 +65,4 @@ func formatOf(name string, head []byte) string {
 		}
 	}
 	return "csv"
-}
-
-// ByName returns the format that a file's extension stands for, or "".
-func ByName(name string) string {
-	name = strings.ToLower(name)
-	ext := path.Ext(name) // which may be a compressor's, after the format's
-	return cmp.Or(extensions[ext], extensions[path.Ext(strings.TrimSuffix(name, ext))])
 }

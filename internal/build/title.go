@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/millrace/millrace/core/graph"
@@ -11,7 +12,7 @@ import (
 )
 
 var (
-	serial  = regexp.MustCompile(`#\d+(/|$)`)
+	serial  = regexp.MustCompile(`#\d+$`)
 	closure = regexp.MustCompile(`\.func\d+(\.|$)`)
 )
 
@@ -23,7 +24,12 @@ func (b *Builder) entitle(g *graph.Graph) {
 		if text := b.about[b.nodes[i]]; text != "" {
 			about = " " + show.Cut(text, 60)
 		}
-		if n.Title = serial.ReplaceAllString(n.Path(), "$1") + about; taken[n.Label()] {
+		var parts []string
+		for _, part := range append(slices.Clip(n.Scope), n.Name) {
+			parts = append(parts, serial.ReplaceAllString(part, ""))
+		}
+		// A composite's main step often has the composite's name.
+		if n.Title = strings.Join(slices.Compact(parts), "/") + about; taken[n.Label()] {
 			n.Title = n.Path() + about
 		}
 		taken[n.Label()] = true

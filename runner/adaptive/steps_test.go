@@ -116,16 +116,18 @@ func TestTimeGoesToTheFusedStepThatTookIt(t *testing.T) {
 }
 
 func TestACancelledRunBlamesNoStep(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	p := sdk.NewPipeline()
-	sdk.Collect(sdk.Do(createUpTo(p, 10), func(ctx *sdk.Context, _ int, _ func(int)) error {
-		cancel()
-		<-ctx.Done()
-		return ctx.Err()
-	}))
-	result, err := p.Run(ctx, adaptive.New())
-	assert.EqualError(t, err, "context canceled")
-	for _, s := range result.Report().Steps {
-		assert.Empty(t, s.Warning)
+	for range 20 { // either the step or the scheduler notices first
+		ctx, cancel := context.WithCancel(t.Context())
+		p := sdk.NewPipeline()
+		sdk.Collect(sdk.Do(createUpTo(p, 10), func(ctx *sdk.Context, _ int, _ func(int)) error {
+			cancel()
+			<-ctx.Done()
+			return ctx.Err()
+		}))
+		result, err := p.Run(ctx, adaptive.New())
+		assert.EqualError(t, err, "context canceled")
+		for _, s := range result.Report().Steps {
+			assert.Empty(t, s.Warning)
+		}
 	}
 }

@@ -114,7 +114,7 @@ func longLoop(resumed int) *Recorder {
 func TestALongLoopInChromium(t *testing.T) {
 	tab := browser.Start(t)
 	assert.NotContains(t, textOf(t, tab, longLoop(0)), "Hot key")
-	assert.Regexp(t, `^Slowest step: Slow\n.*It runs in stage 3`, tab.FirstScreen())
+	assert.Regexp(t, `^Slowest step: Slow\n.*The slowest stage is 3, with 99%`, tab.FirstScreen())
 	assert.Equal(t, "3. Slow", tab.Eval(`document.querySelector("#stages h3").textContent`))
 	ratio, err := strconv.ParseFloat(tab.Eval(`[...document.querySelectorAll("#timeline rect.looped")].map(e => e.getBBox().width).reduce((a, b) => b / a)`), 64)
 	require.NoError(t, err)

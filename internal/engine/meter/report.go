@@ -10,18 +10,23 @@ import (
 
 // Report describes a step of a stage. Complete says that it has had all of its input.
 func (t Totals) Report(g *graph.Graph, n *graph.Node, stage int, complete bool) graph.StepReport {
-	var c Count
-	if n.ID < len(t) {
-		c = t[n.ID]
-	}
+	c := t.of(n.ID)
 	return graph.StepReport{
 		Path: n.Path(), Label: n.Label(), Kind: n.Kind, Stage: stage,
-		In: c.In, Out: c.Out, Time: c.Time, CPU: c.CPU, Warning: warning(g, n, c, complete),
+		In: c.In, Out: c.Out, Time: c.Time, CPU: c.CPU, Warning: t.warning(g, n, complete),
 	}
 }
 
-func warning(g *graph.Graph, n *graph.Node, c Count, complete bool) string {
-	switch {
+func (t Totals) of(id int) Count {
+	if id < len(t) {
+		return t[id]
+	}
+	return Count{}
+}
+
+func (t Totals) warning(g *graph.Graph, n *graph.Node, complete bool) string {
+	starved := func(in graph.Input) bool { return t.of(in.From.Node).Out == 0 }
+	switch c := t.of(n.ID); {
 	// If either side has each key once, no join gives more rows than it takes.
 	case n.Kind == graph.KindJoin && n.Join != graph.CrossJoin && c.In > 0 && c.Out > c.In && !windowsAgain(g, n):
 		return fmt.Sprintf("multiplied its rows: %s went in and %s came out, so keys repeat on both sides", show.Count(c.In), show.Count(c.Out))
@@ -29,6 +34,7 @@ func warning(g *graph.Graph, n *graph.Node, c Count, complete bool) string {
 	case n.Kind == graph.KindSource && n.Exec.Filters && complete && c.Time > 0:
 		return "found no row that meets its conditions"
 	case c.In <= c.Cut || !read(g, n) || n.Loop != 0 && !n.Exec.Filters:
+	case n.Kind == graph.KindJoin && slices.ContainsFunc(n.Inputs, starved): // the cause lies before it
 	case complete:
 		return fmt.Sprintf("dropped every row: %s went in and none came out", show.Count(c.In))
 	case n.Kind == graph.KindTransform && !n.Exec.WholeTask && len(n.Sides) == 0: // others may still be holding their rows

@@ -27,9 +27,9 @@ func Graph(g *graph.Graph, rows int64, w io.Writer) (*graph.Graph, error) {
 			return nil, old.Blame(errors.New("another SDK's transform might write, so it cannot run on a sample"))
 		case graph.KindSource:
 			// With another name it has another fingerprint, and so shares no checkpoint or worker with the real run.
-			n.Exec.Source, n.Name = source{old, rows}, n.Name+" (sample)"
+			n.Exec.Source, n.Name, n.Title = source{old, rows}, n.Name+" (sample)", n.Title+" [sample]"
 		case graph.KindSink:
-			n.Exec = graph.Exec{Sink: preview{old.Label(), w}}
+			n.Exec, n.Title = graph.Exec{Sink: preview{old.Label(), w}}, n.Title+" [not written]"
 		}
 		n.Outputs = slices.Clone(n.Outputs)
 		for i, out := range n.Outputs {
@@ -71,7 +71,7 @@ func (p preview) Commit(_ context.Context, _ string, receipts graph.Vector) erro
 	for _, g := range graph.Rows[glimpse](receipts) {
 		all.Rows, all.First = all.Rows+g.Rows, append(all.First, g.First...)
 	}
-	text := fmt.Sprintf("sample: %s wrote nothing; it was given %s elements\n", show.Safe(p.label), show.Count(all.Rows))
+	text := fmt.Sprintf("sample: %s wrote nothing; elements given: %s\n", show.Safe(p.label), show.Count(all.Rows))
 	for _, element := range all.First[:min(len(all.First), shown)] {
 		text += "  " + element + "\n"
 	}

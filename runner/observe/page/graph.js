@@ -74,7 +74,7 @@ function stageBox(s, { x, y, w, h, lines }) {
 function stepLines(steps) {
   const names = steps.map(step => step.replace(/ \([^()]*:\d+\)$/, "").replace(/^[^ ]*\/(?=.)/, "")), lines = [];
   for (const name of names.length > 6 ? [...names.slice(0, 3), "…", ...names.slice(-2)] : names) {
-    if (lines.length && lines.at(-1).length + name.length < 23) lines.push(lines.pop() + " › " + name);
+    if (lines.length && lines.at(-1).length + name.length < 21) lines.push(lines.pop() + " › " + name);
     else lines.push((lines.length ? "› " : "") + cut(name, 23));
   }
   return lines;

@@ -3,12 +3,13 @@
 function slowest(run) {
   const total = sum(run.steps.map(s => s.time)), s = run.steps.find(s => s.time === most(run.steps.map(s => s.time)));
   if (!total) return null;
-  const count = s.in || s.out, stage = run.stages.find(stage => stage.id === s.stage);
-  const inStage = sum(run.steps.filter(other => other.stage === s.stage).map(other => other.time));
+  const count = s.in || s.out, stages = run.stream ? [] : run.stages.filter(stage => !stage.host);
+  const stage = stages.find(stage => stage.time === most(stages.map(stage => stage.time)));
   return fill(section("slowest", ["Slowest step: ", html("mark", "", s.label)],
-    html("p", "soft", `It took ${time(s.time)}, which is ${percent(s.time / total)} of the time in all steps`, count && `, or ${time(s.time / count)} for each row`,
-      `. Its CPU time was ${time(s.cpu)}`, s.cpu < s.time / 2 && s.time > 50e6 && ", so it mostly waited: for a file, a service, a lock or a free core",
-      `. It runs in stage ${s.stage}`, stage?.steps.length > 1 && `, which took ${percent(inStage / total)}`, ".")), { class: "finding" }, []);
+    html("p", "soft", `Its tasks took ${time(s.time)} together, which is ${percent(s.time / total)} of the time in all steps`, count && `, or ${time(s.time / count)} for each row`,
+      `. Its CPU time was ${time(s.cpu)}`, s.cpu < s.time / 2 && s.time > 50e6 && ", so it mostly waited: for a file, a service, a lock or a free core", ".",
+      stages.length > 1 && stage.time && !underWay(run) && ` The slowest stage is ${stage.id}, with ${percent(Math.min(stage.time / run.elapsed, 1))} of the run.`)),
+  { class: "finding" }, []);
 }
 
 // The table below has them all.

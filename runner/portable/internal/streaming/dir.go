@@ -24,7 +24,9 @@ func feedFile(p graph.Port, task int) string {
 }
 func gaugeFile(a Address) string  { return fmt.Sprint("gauge-", a.Stage, "-", a.Task) }
 func ledgerFile(a Address) string { return fmt.Sprint("ledger-", a.Stage, "-", a.Task) }
-func endFile(a Address) string    { return fmt.Sprint("end-", a.Stage, "-", a.Task) }
+func endFile(a Address) string    { return fmt.Sprint(endPrefix, a.Stage, "-", a.Task) }
+
+const endPrefix = "end-"
 
 // dir is a stream's directory, which all its runs share.
 type dir struct {

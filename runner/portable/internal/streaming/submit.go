@@ -183,7 +183,7 @@ func (s *Stream) End(ctx context.Context) error {
 	for _, e := range entries {
 		if e.Kind == filesystem.Directory {
 			_ = fileio.RemoveAll(ctx, s.dir.fs, s.dir.file(e.Name))
-		} else if !strings.HasSuffix(e.Name, recordFile) && !strings.Contains(e.Name, "-end-") {
+		} else if !strings.HasSuffix(e.Name, recordFile) && !strings.Contains(e.Name, "-"+endPrefix) {
 			s.dir.remove(ctx, []string{e.Name})
 		}
 	}
