@@ -116,7 +116,7 @@ func (c *combiner[V, A, O]) Extract(task *graph.Task, dst, accs graph.Vector) er
 		dst.Append(accs, 0, accs.Len())
 		return nil
 	}
-	return mapRows(task, dst.(*graph.Slice[O]), graph.Batch{Values: accs}, 0, accs.Len(), c.fn.Result)
+	return mapRows(task, sized(dst.(*graph.Slice[O]), accs.Len()), graph.Batch{Values: accs}, 0, c.fn.Result)
 }
 
 // addReduce folds with f, starting from the first value.

@@ -1,6 +1,9 @@
 package sdk
 
 import (
+	"runtime"
+	"unsafe"
+
 	"github.com/millrace/millrace/core/graph"
 	"github.com/millrace/millrace/internal/build"
 )
@@ -21,9 +24,27 @@ func (o *kernelOperator) Start(task *graph.Task, _ []graph.View, outputs []graph
 	return nil
 }
 
-func (o *kernelOperator) Process(in graph.Batch) error { return o.kernel(o.task, in, o.out) }
-func (o *kernelOperator) Finish() error                { return nil }
-func (o *kernelOperator) Close() error                 { return nil }
+// A kernel copies each element to its stack frame. If a boundary between pages of memory falls inside
+// that copy, the loop takes three times as long. So a kernel that would start within frameBytes of one starts beyond it.
+const pageBytes, frameBytes = 4096, 1024
+
+func (o *kernelOperator) Process(in graph.Batch) error {
+	if uintptr(unsafe.Pointer(&in))%pageBytes < frameBytes {
+		return o.processDeeper(in)
+	}
+	return o.kernel(o.task, in, o.out)
+}
+
+//go:noinline
+func (o *kernelOperator) processDeeper(in graph.Batch) error {
+	var gap [frameBytes]byte
+	err := o.kernel(o.task, in, o.out)
+	runtime.KeepAlive(&gap)
+	return err
+}
+
+func (o *kernelOperator) Finish() error { return nil }
+func (o *kernelOperator) Close() error  { return nil }
 
 // addKernel adds a step that calls the user's function f, or with a plain nil none.
 func addKernel(in build.Ref, name string, f any, out build.Out, newKernel func() kernel) build.Ref {
@@ -61,13 +82,12 @@ func blame[T any](rows []T, at *int) {
 	}
 }
 
-// mapRows maps rows lo to hi-1 of a batch's values. It is kept out of line because the
-// compiler optimises it less well inside a closure.
+// mapRows maps a batch's values from row lo on, for as many rows as out has. It is kept out
+// of line because the compiler optimises it less well inside a closure.
 //
 //go:noinline
-func mapRows[T, U any](task *graph.Task, dst *graph.Slice[U], in graph.Batch, lo, hi int, f func(T) U) error {
-	src, at := graph.Rows[T](in.Values)[lo:hi], lo
-	stop, out := task.Stop, sized(dst, len(src))[:len(src)]
+func mapRows[T, U any](task *graph.Task, out []U, in graph.Batch, lo int, f func(T) U) error {
+	stop, src, at := task.Stop, graph.Rows[T](in.Values)[lo:][:len(out)], lo
 	defer build.Blame(in, &at)
 	for i := range src {
 		if at = lo + i; stop.Load() {
@@ -81,10 +101,9 @@ func mapRows[T, U any](task *graph.Task, dst *graph.Slice[U], in graph.Batch, lo
 // mapKernel maps values and keeps any keys.
 func mapKernel[T, U any](in build.Ref, f func(T) U) func() kernel {
 	return func() kernel {
-		values, part := new(graph.Slice[U]), new(graph.Slice[U])
+		values := new(graph.Slice[U])
 		return rowForRow(in, values, func(task *graph.Task, in graph.Batch, lo, hi int) error {
-			part.Rows = values.Rows[lo:hi]
-			return mapRows(task, part, in, lo, hi, f)
+			return mapRows(task, values.Rows[lo:hi], in, lo, f)
 		}, func(in graph.Batch, _ int) graph.Batch { return graph.Batch{Keys: in.Keys, Values: values} })
 	}
 }

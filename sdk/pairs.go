@@ -14,7 +14,7 @@ func KeyBy[T, K any](c Collection[T], f func(T) K) Keyed[K, T] {
 	return Keyed[K, T]{r: build.RowForRow(addKernel(c.r, "KeyBy", f, build.Out{Key: graph.TypeOf[K]}, func() kernel {
 		keys := new(graph.Slice[K])
 		return func(task *graph.Task, in graph.Batch, out graph.Receiver) error {
-			if err := mapRows(task, keys, in, 0, in.Len(), f); err != nil {
+			if err := mapRows(task, sized(keys, in.Len()), in, 0, f); err != nil {
 				return err
 			}
 			return out(graph.Batch{Keys: keys, Values: in.Values})

@@ -24,6 +24,7 @@ type Link struct {
 	parent  *Link
 	outputs []Receiver
 
+	graph     *graph.Graph
 	stopwatch *meter.Stopwatch
 	count     *meter.Count
 	// inputs is how many of its inputs bring rows to count. Side inputs and partial results do not.
@@ -35,7 +36,7 @@ func NewChain(env Env, s *Stage, finder *Finder) (c Chain, _ error) {
 	stopwatch := new(meter.Stopwatch)
 	for i, n := range s.Nodes {
 		l := &Link{Node: n, Marks: slices.Repeat([]graph.Time{graph.MinTime}, 1+len(n.Sides)), Out: Start(), Readers: make([][]Receiver, len(n.Outputs))}
-		if l.stopwatch, l.count = stopwatch, stopwatch.Of(n); !Tabular(env.Graph, n) {
+		if l.graph, l.stopwatch, l.count = env.Graph, stopwatch, stopwatch.Of(n); !Tabular(env.Graph, n) {
 			l.inputs = max(len(n.Inputs), 1)
 		}
 		for output := range n.Outputs {
@@ -95,12 +96,17 @@ func (l *Link) Emit(output int) Receiver {
 
 // Process takes elements or notes.
 func (l *Link) Process(input int, b Batch) error {
-	before := l.stopwatch.Switch(l.count)
+	before, rows := l.stopwatch.Switch(l.count), int64(0)
+	if input < l.inputs {
+		rows = int64(len(b.Stamps))
+	}
+	l.count.In += rows
 	err := l.Node.Guard(func() error { return Deliver(l.Step, input, b, l.outputs) })
-	if l.stopwatch.Switch(before); input < l.inputs {
-		if l.count.In += int64(len(b.Stamps)); err != nil {
-			l.count.Cut += int64(len(b.Stamps))
-		}
+	if err != nil {
+		l.count.Cut += rows
+	}
+	if rows == 0 || !before.Through(l.graph) {
+		l.stopwatch.Switch(before)
 	}
 	return err
 }

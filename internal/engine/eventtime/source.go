@@ -108,9 +108,8 @@ func (s *Source) startReaders() {
 }
 
 func (s *Source) pass(a arrival) error {
-	p, count := a.split, s.stopwatch.Of(s.n)
-	s.stopwatch.Add(count, a.took)
-	defer s.stopwatch.Switch(s.stopwatch.Switch(count))
+	p := a.split
+	s.stopwatch.Add(s.stopwatch.Of(s.n), a.took)
 	if a.err != nil {
 		return a.err
 	} else if a.ends {

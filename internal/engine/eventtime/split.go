@@ -60,13 +60,13 @@ func (p *split) open(n *graph.Node, task *graph.Task) (err error) {
 }
 
 func (p *split) next(ctx context.Context) arrival {
-	began := time.Now()
+	began := meter.Now()
 	event, err := p.reader.Next(ctx)
 	if err == io.EOF { //nolint:errorlint // one that is wrapped tells of a failure
 		return arrival{split: p, ends: true}
 	}
 	a := p.with(event, err)
-	if took := time.Since(began); p.waiting || took < meter.Brief {
+	if took := meter.Now() - began; p.waiting || took < meter.Brief {
 		a.took = took
 	}
 	p.waiting = a.backlog.Elements > 0

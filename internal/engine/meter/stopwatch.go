@@ -21,6 +21,15 @@ type Count struct {
 	Cut int64 `json:"cut,omitempty"`
 }
 
+// Through reports whether a step has given a row for each that it took, as one that works row for row
+// has just before it returns. The clock then need not be read for it again. The count may be nil.
+func (c *Count) Through(g *graph.Graph) bool {
+	return c != nil && c.In == c.Out && g.Nodes[c.Step].Exec.RowForRow
+}
+
+// Now returns the time on a clock that is cheaper to read than the wall's.
+func Now() time.Duration { return time.Since(epoch) }
+
 // Go has no clock for one goroutine's CPU time. A stretch of less than Brief has no room for sleep or
 // for another goroutine's turn, and counts whole. A longer one gets no more than the process has used
 // meanwhile, outside brief stretches, and no more than other stretches have left unclaimed.
@@ -66,12 +75,12 @@ func (w *Stopwatch) Switch(to *Count) (before *Count) {
 	if to == w.current {
 		return to
 	}
-	now := time.Since(epoch)
+	now := Now()
 	if w.looked == 0 {
 		w.looked, w.spare = time.Duration(spareAt.Load()), time.Duration(spare.Load())
 	}
 	if before = w.current; before != nil {
-		w.charge(before, now-w.since, now)
+		w.charge(before, now-w.since)
 	}
 	if w.current, w.since = to, now; now-w.looked > lookEvery {
 		w.look(now)
@@ -81,15 +90,15 @@ func (w *Stopwatch) Switch(to *Count) (before *Count) {
 }
 
 // Add charges a step with time that has just passed on another goroutine.
-func (w *Stopwatch) Add(c *Count, d time.Duration) { w.charge(c, d, time.Since(epoch)) }
+func (w *Stopwatch) Add(c *Count, d time.Duration) { w.charge(c, d) }
 
-func (w *Stopwatch) charge(c *Count, d, now time.Duration) {
+func (w *Stopwatch) charge(c *Count, d time.Duration) {
 	if c.Time += d; d < Brief {
 		c.CPU, w.owed = c.CPU+d, w.owed+d
 		return
 	}
 	before := w.spare
-	if w.look(now) {
+	if w.look(Now()) {
 		d = max(min(d, w.spare-before, w.spare-time.Duration(longCPU.Load())), 0)
 		longCPU.Add(int64(d))
 	}

@@ -49,19 +49,19 @@ func (t *Task) labelled(n *graph.Node, counts bool, in graph.Receiver) graph.Rec
 		return in
 	}
 	step := t.Stopwatch.Of(n)
+	counted := int64(0)
+	if counts {
+		counted = 1
+	}
 	return func(b graph.Batch) error {
-		before, rows := t.enter(step), int64(0)
-		if counts {
-			rows = int64(b.Len())
-		}
+		before, rows := t.enter(step), counted*int64(b.Len())
 		// The batch counts as cut short until it is through.
 		step.In, step.Cut = step.In+rows, step.Cut+rows
 		err := in(b)
 		if err == nil {
 			step.Cut -= rows
 		}
-		// A step that has given a row for each that it took is about to return too, so the clock need not be read.
-		if before == nil || before.In != before.Out || !t.Plan.Graph.Nodes[before.Step].Exec.RowForRow {
+		if !before.Through(t.Plan.Graph) {
 			t.enter(before)
 		}
 		return err
