@@ -53,9 +53,9 @@ type command interface {
 }
 
 // parse also returns the usage that goes with its error.
-func parse(args []string, stdout, stderr io.Writer) (command, string, error) {
+func parse(args []string, stdout io.Writer) (command, string, error) {
 	if len(args) > 0 && tableCommands[args[0]] != nil {
-		return parseTable(args[0], args[1:], stdout, stderr)
+		return parseTable(args[0], args[1:], stdout)
 	}
 	r, err := parseRequest(args)
 	return r, usage, err
@@ -63,7 +63,7 @@ func parse(args []string, stdout, stderr io.Writer) (command, string, error) {
 
 // run returns the exit status.
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	req, usage, err := parse(args, stdout, stderr)
+	req, usage, err := parse(args, stdout)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
 		_, err = io.WriteString(stdout, usage)

@@ -17,7 +17,6 @@ import (
 	"github.com/millrace/millrace/internal/value/bytesize"
 	"github.com/millrace/millrace/io/parquetio"
 	"github.com/millrace/millrace/runner/adaptive"
-	"github.com/millrace/millrace/runner/observe"
 	"github.com/millrace/millrace/sdk"
 )
 
@@ -32,16 +31,16 @@ var tableCommands = map[string]func(*flag.FlagSet) action{
 // tableCommand is a command about a table.
 type tableCommand struct {
 	*anytable.Input
-	do             action
-	path           string
-	memory         int64
-	stdout, stderr io.Writer
+	do     action
+	path   string
+	memory int64
+	stdout io.Writer
 }
 
-func parseTable(name string, args []string, stdout, stderr io.Writer) (_ command, usage string, _ error) {
+func parseTable(name string, args []string, stdout io.Writer) (_ command, usage string, _ error) {
 	var text strings.Builder
 	flags := flag.NewFlagSet(name, flag.ContinueOnError)
-	t := &tableCommand{Input: anytable.AddInput(flags), do: tableCommands[name](flags), stdout: stdout, stderr: stderr}
+	t := &tableCommand{Input: anytable.AddInput(flags), do: tableCommands[name](flags), stdout: stdout}
 	flags.Func("memory", "the memory budget, a `size` such as 256MiB (default: half of what is available)", func(size string) (err error) {
 		t.memory, err = bytesize.Parse(size)
 		return err
@@ -87,7 +86,7 @@ func (t *tableCommand) run(ctx context.Context, build func(sdk.Collection[arrow.
 	} else if err := build(records); err != nil {
 		return nil, err
 	}
-	return p.Run(ctx, adaptive.New(adaptive.Memory(t.memory), adaptive.Observe(observe.Progress(t.stderr))))
+	return p.Run(ctx, adaptive.New(adaptive.Memory(t.memory)))
 }
 
 // beginning is the start of a table. Rows counts all of it, if its files tell.

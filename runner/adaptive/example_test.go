@@ -34,7 +34,7 @@ func ExampleRunner_Explain() {
 	}
 	fmt.Print(plan)
 	// Output:
-	// stage 1: ["Create" "Count/AsKeys"]
-	// stage 2: ["Count/Combine"]
-	//   "Count/AsKeys" -> "Count/Combine": hash, BLOCKING
+	// stage 1: ["Create (example_test.go:26)" "Count/AsKeys (example_test.go:26)"]
+	// stage 2: ["Count/Combine (example_test.go:26)"]
+	//   "Count/AsKeys (example_test.go:26)" -> "Count/Combine (example_test.go:26)": hash, BLOCKING
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -61,13 +62,14 @@ func TestGoldenPlans(t *testing.T) {
 			require.NoError(t, err)
 			plan, err := adaptive.New().Explain(g)
 			require.NoError(t, err)
+			text := regexp.MustCompile(` \(\w+\.go:\d+\)`).ReplaceAllString(plan.String(), "")
 			file := filepath.Join("testdata", name+".plan")
 			if *update {
-				require.NoError(t, os.WriteFile(file, []byte(plan.String()), 0o644))
+				require.NoError(t, os.WriteFile(file, []byte(text), 0o644))
 			}
 			want, err := os.ReadFile(file)
 			require.NoError(t, err)
-			assert.Equal(t, string(want), plan.String())
+			assert.Equal(t, string(want), text)
 		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"reflect"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -41,7 +42,8 @@ func TestRefusedTypes(t *testing.T) {
 		of[struct{ H unique.Handle[int8] }](): "field H: unique.Handle[int8] cannot be encoded",
 	} {
 		_, err := codec.For(typ)
-		require.EqualError(t, err, want)
+		require.Error(t, err)
+		require.Regexp(t, "^"+regexp.QuoteMeta(want)+": [a-z]+ ", err.Error(), "advice follows")
 	}
 }
 
