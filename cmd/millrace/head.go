@@ -108,11 +108,12 @@ func sideways(rows [][]string, width int) (out []byte) {
 		}
 		return table(lines)
 	}
-	for lo, hi := 1, 1; lo == 1 || lo < len(rows); lo = max(hi, 2) {
-		for hi = min(lo+1, len(rows)); hi < len(rows) && widest(block(lo, hi+1)) <= width; {
+	for lo := 1; lo == 1 || lo < len(rows); {
+		hi := min(lo+1, len(rows))
+		for hi < len(rows) && widest(block(lo, hi+1)) <= width {
 			hi++
 		}
-		out = append(append(out, block(lo, hi)...), '\n')
+		out, lo = append(append(out, block(lo, hi)...), '\n'), max(hi, 2)
 	}
 	return out[:len(out)-1]
 }

@@ -30,9 +30,9 @@ func (c *Count) Through(g *graph.Graph) bool {
 // Now returns the time on a clock that is cheaper to read than the wall's.
 func Now() time.Duration { return time.Since(epoch) }
 
-// Go has no clock for one goroutine's CPU time. A stretch of less than Brief has no room for sleep or
-// for another goroutine's turn, and counts whole. A longer one gets no more than the process has used
-// meanwhile, outside brief stretches, and no more than other stretches have left unclaimed.
+// Brief is the length of a stretch that has no room for sleep or another goroutine's turn, and so counts as
+// all CPU. Go has no clock for one goroutine's CPU time, so a longer one gets no more than the process has
+// used meanwhile, outside brief stretches, and no more than other stretches have left unclaimed.
 const Brief = time.Millisecond
 
 // lookEvery is how often a stopwatch asks for the process's CPU time, and updates its board.
