@@ -202,7 +202,7 @@ func page_kafka(p *sdk.Pipeline) {
 }
 
 func page_databases(p *sdk.Pipeline) {
-	must(os.Setenv("DATABASE_URL", os.Getenv("MILLRACE_TEST_POSTGRES")))
+	must(os.Setenv("DATABASE_URL", "postgres://millrace:millrace@"+os.Getenv("MILLRACE_TEST_POSTGRES")+"/millrace"))
 	database("pgx", os.Getenv("DATABASE_URL"), `drop table if exists orders; drop schema if exists archive cascade; create schema archive;
 		create table orders (id bigint primary key, coupon text, total numeric, placed_at timestamptz);
 		create table archive.orders (like orders including all); insert into orders values (1, null, 2.50, '2026-03-04')`)
