@@ -59,6 +59,9 @@ func TestGeneratedStructsCompileAndRead(t *testing.T) {
 	for name, text := range awkward {
 		tables = append(tables, file(t, name, text))
 	}
+	converted := filepath.Join(t.TempDir(), "sales.parquet")
+	millrace(t, 0, "convert", file(t, "sales.csv", sales), converted)
+	tables = append(tables, converted)
 	program, files, want := strings.ReplaceAll(reader, "MODULE", "github.com/millrace/millrace"), map[string]string{}, []string{}
 	for i, table := range tables {
 		name := fmt.Sprint("T", i, "x")
