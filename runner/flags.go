@@ -83,7 +83,7 @@ func (f *Flags) Runner(options ...adaptive.Option) (sdk.Runner, error) {
 	if f.inWorker {
 		d = debugging{sample: d.sample}
 	}
-	if d.showElement = false; err != nil || d == (debugging{}) {
+	if err != nil || !d.explain && !d.plan && d.sample == 0 && d.profile == "" {
 		return r, err
 	}
 	return debugged{r, d}, nil

@@ -57,7 +57,10 @@ func measure(f arrow.Field, a arrow.Array, each func(text string)) (extent, erro
 	if err != nil {
 		return e, err
 	}
-	rank := rankerOf(a)
+	var rank ranker
+	if !jsonval.HoldsJSON(f) {
+		rank = rankerOf(a)
+	}
 	var spelled []byte
 	scratch := make([]byte, 0, 64)
 	for i := range a.Len() {
@@ -71,7 +74,7 @@ func measure(f arrow.Field, a arrow.Array, each func(text string)) (extent, erro
 		if cells.Form == jsonval.Bare && text == "-0.0" {
 			text = "0.0" // they are one value
 		}
-		if each(text); rank == nil || jsonval.HoldsJSON(f) {
+		if each(text); rank == nil {
 			continue
 		}
 		if r := rank(scratch, i); r != nil && (!e.Min.Set || string(r) < e.Min.Rank || string(r) > e.Max.Rank) {

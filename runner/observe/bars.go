@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/millrace/millrace/internal/value/show"
 )
 
 // draw replaces the last frame, in one write. The cursor stays visible and wrapping is
@@ -70,10 +72,8 @@ func stageName(steps []string) string {
 
 // fit cuts or pads text to a number of characters, and replaces any that a terminal would obey.
 func fit(text string, width int) string {
-	runes := []rune(text)
-	if width = max(width, 1); len(runes) > width {
-		runes = append(runes[:width-1], '…')
-	}
+	width = max(width, 1)
+	runes := []rune(show.Cut(text, width))
 	for i, r := range runes {
 		if !unicode.IsPrint(r) {
 			runes[i] = '?'
